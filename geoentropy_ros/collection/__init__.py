@@ -1,0 +1,1 @@
+"""What the collector decides and does, without ROS."""

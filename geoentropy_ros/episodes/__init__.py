@@ -1,0 +1,1 @@
+"""Episodes, the robot profiles that decode them, and their cutting into transits."""

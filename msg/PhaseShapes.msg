@@ -1,0 +1,6 @@
+# Every scored transit of one phase, oldest first. Flat arrays keep a thousand of them cheap.
+string name
+string[] episodes
+float32[] influences  # per transit: the phase's H_G with it, less that without it; may be NaN
+float32[] paths       # transits x waypoints x 3: where it happened [m]
+float32[] shapes      # transits x waypoints x 3: aligned and scaled, ending at the origin
