@@ -1,0 +1,1 @@
+"""Generated hand paths, and demonstrations made of them."""
