@@ -1,0 +1,57 @@
+"""What collection consists of. The launch file and the demo both start it from here."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from geoentropy_ros.errors import UserError
+from geoentropy_ros.resources import config_dir
+
+PACKAGE = "geoentropy_ros"
+Parameters = dict[str, str | bool | int | float]
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    executable: str  # also the node's name
+    parameters: Parameters
+
+    def command(self, parameter_file: Path | None = None) -> list[str]:
+        """The command line that `ros2 run` would give it."""
+        arguments = [str(executable_path(self.executable)), "--ros-args"]
+        if parameter_file:
+            arguments += ["--params-file", str(parameter_file)]
+        for name, value in self.parameters.items():
+            arguments += ["-p", f"{name}:={_as_yaml(value)}"]
+        return arguments
+
+
+def collection_nodes(collector: Parameters, monitor: Parameters) -> list[NodeSpec]:
+    """The nodes of a collection, each with the parameters that override `parameter_file()`."""
+    return [NodeSpec("collector", collector), NodeSpec("monitor", monitor)]
+
+
+def parameter_file() -> Path:
+    return config_dir() / "collect.yaml"
+
+
+def rviz_file() -> Path:
+    return config_dir() / "collect.rviz"
+
+
+def executable_path(name: str) -> Path:
+    try:
+        from ament_index_python.packages import get_package_prefix
+
+        return Path(get_package_prefix(PACKAGE), "lib", PACKAGE, name)
+    except (ImportError, KeyError, OSError) as error:
+        raise UserError(
+            "This needs ROS 2 and the built package. Start it with ./run in a clone of the "
+            "project, or source the install/setup.bash of the colcon workspace."
+        ) from error
+
+
+def _as_yaml(value: object) -> str:
+    style = '"' if isinstance(value, str) else None  # quoted, so that text stays text
+    return yaml.safe_dump(value, default_style=style, width=1 << 20).splitlines()[0]

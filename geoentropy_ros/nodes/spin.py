@@ -1,0 +1,62 @@
+"""Starting and stopping a node."""
+
+import signal
+import sys
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from geoentropy_ros.errors import UserError
+
+Value = TypeVar("Value", str, bool, int, float)
+
+
+class Done(Exception):  # noqa: N818
+    """Raised by a node's callback to end the process with success."""
+
+
+def declare(node: Node, name: str, default: Value, description: str) -> Value:
+    """Declare a start-up parameter and return its value.
+
+    ROS types values as YAML does, so `task:=42` arrives as an integer and `speed:=2` as well.
+    """
+    descriptor = ParameterDescriptor(description=description, dynamic_typing=True)
+    value = node.declare_parameter(name, default, descriptor).value
+    kind = type(default)
+    if kind is str:
+        return cast(Value, "" if value is None else str(value))
+    if type(value) is kind or (kind is float and type(value) is int):
+        return kind(value)
+    raise UserError(f"The parameter '{name}' must be a {kind.__name__}, not {value!r}.")
+
+
+def run_node(factory: Callable[[], Node]) -> None:
+    """Spin a node until it is done or told to stop, then destroy it.
+
+    A signal only sets a flag. So no callback is cut short, a save under way completes, and
+    `destroy_node` can still publish.
+    """
+    stop: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: stop.append(received))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = None
+    try:
+        node = factory()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not stop:
+            executor.spin_once(timeout_sec=0.2)
+    except Done:
+        pass
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    finally:
+        if node is not None:
+            node.destroy_node()
+        rclpy.try_shutdown()

@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from geoentropy_ros.nodes.isolation import private_ros_environment
+
+os.environ.update(private_ros_environment())
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public recordings, which are no part of this project."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("GEOENTROPY_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip(f"no public recordings in {folder}; set GEOENTROPY_TEST_DATA")
+    return folder
+
+
+@pytest.fixture
+def ros_node():
+    """A real rclpy node, on this machine only and on a domain of this test's own."""
+    rclpy = pytest.importorskip("rclpy", reason="needs ROS 2; run the tests with ./run test")
+    os.environ.update(private_ros_environment())
+    rclpy.init(signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
+    node = rclpy.create_node("test")
+    yield node
+    node.destroy_node()
+    rclpy.shutdown()
