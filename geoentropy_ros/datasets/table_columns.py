@@ -1,0 +1,83 @@
+"""The columns of the plain table format, and what people write in their cells."""
+
+import re
+from datetime import datetime, timezone
+
+from geoentropy_ros.errors import UserError
+
+XYZ = ("x", "y", "z")
+QUATERNION = ("qx", "qy", "qz", "qw")
+# Columns that are present together or not at all.
+GROUPS = [
+    tuple(prefix + name for name in group)
+    for prefix in ("", "target_", "cmd_")
+    for group in (XYZ, QUATERNION)
+]
+GRIPPERS = ("gripper_closed", "cmd_gripper_closed")
+LABELS = ("episode", "operator", "task", "success")  # read as text; all others are numbers
+REQUIRED = ("t", *XYZ)
+NAMES = ("t", *(name for group in GROUPS for name in group), *GRIPPERS, *LABELS)
+
+BLANKS = ("", "NA", "N/A", "#N/A", "n/a", "null", "NULL", "None", "-")
+_YES_NO = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+_WORDS = {
+    **dict.fromkeys(GRIPPERS, _YES_NO | {"closed": 1.0, "close": 1.0, "open": 0.0, "opened": 0.0}),
+    "success": _YES_NO | {"success": 1.0, "ok": 1.0, "failure": 0.0, "failed": 0.0, "fail": 0.0},
+}
+_TIME = re.compile(
+    r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T ])?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
+    r" ?(?:Z|UTC|([+-])(\d\d):?(\d\d)?)?"
+)
+
+
+def parse_number(name: str, cell: str, decimal_mark: str) -> float | None:
+    """The value of a cell in column `name`, or None for a blank one."""
+    cell = cell.strip()
+    if cell in BLANKS:
+        return None
+    other_mark = "." if decimal_mark == "," else ","
+    try:
+        if other_mark not in cell and "_" not in cell:
+            return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        pass
+    if (value := _WORDS.get(name, {}).get(cell.lower())) is not None:
+        return value
+    if name == "t" and (value := _parse_time(cell)) is not None:
+        return value
+    example = f"0{decimal_mark}25"
+    remedy = {
+        "t": f"seconds such as {example}, or a time such as 2025-03-14T09:30:00.25",
+        "success": "1 or 0, true or false, or yes or no",
+        **dict.fromkeys(GRIPPERS, f"open, closed or a number such as {example}"),
+    }.get(name, f"a number such as {example}")
+    raise UserError(f"{name} is {shown(cell)}. Write {remedy}.")
+
+
+def _parse_time(cell: str) -> float | None:
+    """Seconds since 1970 of an ISO date-time, or since midnight of a time of day."""
+    if not (match := _TIME.fullmatch(cell)):
+        return None
+    year, month, day, hour, minute, second, sign, zone_hours, zone_minutes = match.groups()
+    try:
+        parts = int(year or 1970), int(month or 1), int(day or 1), int(hour), int(minute)
+        whole_minute = datetime(*parts, tzinfo=timezone.utc).timestamp()
+    except ValueError:
+        return None
+    zone_s = 3600 * int(zone_hours or 0) + 60 * int(zone_minutes or 0)
+    return whole_minute + (zone_s if sign == "-" else -zone_s) + float(second.replace(",", "."))
+
+
+def parse_label(name: str, cell: str) -> str:
+    """A cell's text. Spreadsheets and data frames write episode 3 as 3.0."""
+    cell = cell.strip()
+    if "\N{REPLACEMENT CHARACTER}" in cell:
+        raise UserError(f"{name} is {shown(cell)}, which is not UTF-8. Save the file as UTF-8.")
+    if name == "episode" and re.fullmatch(r"\d+[.,]0*|\d[.,]\d+[eE]\+0\d", cell):
+        return f"{float(cell.replace(',', '.')):.17g}"
+    return cell
+
+
+def shown(cell: str) -> str:
+    """A cell as it is quoted in a message."""
+    return repr(cell if len(cell) <= 40 else cell[:40] + "...")

@@ -1,0 +1,207 @@
+"""Making an episode of its rows in a table, and refusing values that would be misread."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+
+import numpy as np
+
+from geoentropy_ros.datasets.table_columns import BLANKS, QUATERNION, XYZ, parse_number
+from geoentropy_ros.datasets.table_header import Header
+from geoentropy_ros.datasets.table_rows import Rows
+from geoentropy_ros.episodes.episode import Episode, GripperTrack, PoseTrack
+from geoentropy_ros.errors import UserError
+
+_MAX_TRAVEL_M = 5.0  # along one axis; more is millimetres or centimetres
+_MAX_PERIOD_S = 1.5  # between poses; more is milliseconds or less
+_MAX_DISORDER_S = 1.0  # a stamp that is further behind the one before begins another recording
+_MAX_OVERSHOOT = 0.1  # of a gripper, beyond 0 or 1
+_MAX_FINGER_GAP_M = 0.15
+_EPOCH_RANGE_S = (1e9, 4e9)  # the years 2001 to 2096
+
+
+@dataclass(frozen=True, eq=False)
+class EpisodeRows:
+    path: Path
+    header: Header
+    table: Rows
+    rows: np.ndarray  # this episode's, ascending
+    fault_row: int | None  # the first damaged one
+
+    def load(self, episode_id: str) -> Episode:
+        reader = _Reader(self)
+        if self.fault_row is not None:
+            raise reader.error(self.fault_row, self.table.faults[self.fault_row])
+        return reader.episode(episode_id)
+
+
+@dataclass
+class _Reader:
+    source: EpisodeRows
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.table, self.rows = self.source.table, self.source.rows
+        self.scales = self.source.header.scales
+        t = self._values("t", self.rows)
+        self.start = min(t[np.isfinite(t)].min(initial=np.inf), np.finfo(float).max)
+
+    def error(self, row: int, problem: str) -> UserError:
+        return UserError(f"{self.source.path}, line {self.table.lines[row]}: {problem}")
+
+    def episode(self, episode_id: str) -> Episode:
+        pose = self._pose("")
+        if pose is None:
+            raise self.error(self.rows[0], "the episode has no position. Fill in x, y and z.")
+        self._check_period(pose.t)
+        is_dated = _EPOCH_RANGE_S[0] < self.start < _EPOCH_RANGE_S[1]
+        return Episode(
+            episode_id,
+            pose,
+            gripper=self._gripper("gripper_closed"),
+            target=self._pose("target_"),
+            commanded_pose=self._pose("cmd_"),
+            commanded_gripper=self._gripper("cmd_gripper_closed"),
+            success=self._success(),
+            operator=self._label("operator")[0],
+            task=self._label("task")[0],
+            recorded_at=datetime.fromtimestamp(self.start, timezone.utc) if is_dated else None,
+            notes=tuple(self.notes),
+        )
+
+    def _values(self, name: str, rows: np.ndarray) -> np.ndarray:
+        values = self.table.numbers[name][rows]
+        return values * self.scales[name] if name in self.scales else values
+
+    def _is_used(self, name: str) -> bool:
+        blank = self.table.blanks.get(name)
+        return name in self.table.numbers and (blank is None or not blank[self.rows].all())
+
+    def _samples(self, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The rows in which all of `names` are filled in, and their times."""
+        rows = self.rows
+        if blanks := [self.table.blanks[name][rows] for name in names if name in self.table.blanks]:
+            count = np.sum(blanks, axis=0)
+            if len(partial := rows[(count > 0) & (count < len(names))]):
+                self.notes.append(
+                    f"left out {len(partial)} samples that have only some of {', '.join(names)}, "
+                    f"the first on line {self.table.lines[partial[0]]}"
+                )
+            rows = rows[count == 0]
+        if "t" in self.table.blanks and len(untimed := rows[self.table.blanks["t"][rows]]):
+            raise self.error(untimed[0], "t is blank. Fill in the time, or remove the line.")
+        stamps = self._values("t", rows)
+        self._check_order(rows, stamps)
+        t = stamps - self.start
+        # Seconds since 1970 resolve 0.2 microseconds, and what lies below is rounding noise.
+        return rows, np.round(t, 6) if self.start > _EPOCH_RANGE_S[0] else t
+
+    def _pose(self, prefix: str) -> PoseTrack | None:
+        position, quaternion = (
+            names if any(map(self._is_used, names)) else []
+            for names in ([prefix + name for name in group] for group in (XYZ, QUATERNION))
+        )
+        if not position and not (quaternion and prefix == "target_"):
+            return None
+        rows, t = self._samples(position + quaternion)
+        if not len(rows):
+            names = ", ".join(position + quaternion)
+            raise self.error(
+                self.rows[0], f"no row of the episode has all of {names}. Fill them in."
+            )
+        positions = self._stack(position, rows) if position else np.zeros((len(rows), 3))
+        self._check_travel(position, rows, positions)
+        return PoseTrack(t, positions, self._stack(quaternion, rows) if quaternion else None)
+
+    def _stack(self, names: list[str], rows: np.ndarray) -> np.ndarray:
+        return np.column_stack([self._values(name, rows) for name in names])
+
+    def _gripper(self, name: str) -> GripperTrack | None:
+        if not self._is_used(name):
+            return None
+        rows, t = self._samples([name])
+        closure = self._values(name, rows)
+        outside = (np.abs(closure - 0.5) > 0.5 + _MAX_OVERSHOOT) & np.isfinite(closure)
+        if outside.any():
+            raise self.error(
+                rows[outside][0],
+                f"{name} is {closure[outside][0]:g}. Scale it to run from 0 (open) to 1 (closed).",
+            )
+        low, high = np.fmin.reduce(closure), np.fmax.reduce(closure)
+        if low + 0.01 < high < _MAX_FINGER_GAP_M:
+            self.notes.append(
+                f"{name} only runs from {low:.3g} to {high:.3g}; if that is a width in metres, "
+                "scale it to run from 0 (open) to 1 (closed)"
+            )
+        return GripperTrack(t, closure)
+
+    def _label(self, name: str) -> tuple[str, int]:
+        """The last text in a column, and its row."""
+        if (labels := self.table.labels.get(name)) is None:
+            return "", 0
+        codes = labels.codes[self.rows]
+        changes = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]])
+        texts = [(labels.texts[codes[i]], self.rows[i]) for i in changes]
+        texts = [(text, row) for text, row in texts if text not in BLANKS]
+        if len({text.lower() for text, _ in texts}) > 1:
+            self.notes.append(f"{name} changes within the episode; took its last value")
+        return texts[-1] if texts else ("", 0)
+
+    def _success(self) -> bool:
+        text, row = self._label("success")
+        try:
+            value = parse_number("success", text, self.source.header.decimal_mark)
+        except UserError as error:
+            raise self.error(row, str(error)) from None
+        if value not in (None, 0, 1):
+            raise self.error(row, f"success is {text}. Write 1 or 0.")
+        return value != 0
+
+    def _check_order(self, rows: np.ndarray, stamps: np.ndarray) -> None:
+        """Cleaning sorts late samples, but sorting two recordings would shuffle them together."""
+        if (stamps[1:] >= stamps[:-1]).all():
+            return
+        rows, stamps = rows[np.isfinite(stamps)], stamps[np.isfinite(stamps)]
+        steps = np.diff(stamps)
+        if (steps <= 0).all():  # newest first
+            return
+        back_at_start = (steps < 0) & (stamps[1:] <= stamps[0]) & (np.arange(len(steps)) > 1)
+        if len(restarts := np.flatnonzero((steps < -_MAX_DISORDER_S) | back_at_start)):
+            i = restarts[0]
+            raise self.error(
+                rows[i + 1],
+                f"t goes back from {stamps[i]:.15g} to {stamps[i + 1]:.15g} within an episode. "
+                "Give each recording its own value in an episode column, or sort the rows by time.",
+            )
+
+    def _check_period(self, t: np.ndarray) -> None:
+        steps = np.diff(np.sort(t[np.isfinite(t)]))
+        steps, count = steps[steps > 0], len(steps)
+        if len(steps) < count / 4:
+            problem = f"t has only {len(steps) + 1} different values in {count + 1} poses"
+            raise self.error(self.rows[0], f"{problem}. Save it with more decimals.")
+        if "t" in self.scales or not len(steps):
+            return
+        period = np.sort(steps)[len(steps) // 2]
+        if period > _MAX_PERIOD_S:
+            raise self.error(
+                self.rows[0],
+                f"t rises by {period:g} from pose to pose, too much for seconds. "
+                "State its unit in the header: 't [ms]', 't [us]', 't [ns]' or 't [s]'.",
+            )
+        if period == 1:
+            self.notes.append("t rises by 1 from pose to pose, and was taken as seconds")
+
+    def _check_travel(self, names: list[str], rows: np.ndarray, positions: np.ndarray) -> None:
+        for name, values in zip(names, positions.T, strict=False):
+            if name in self.scales or values.max() <= values.min() + _MAX_TRAVEL_M:
+                continue
+            # A few wild samples are a tracking fault, and say nothing about the unit.
+            values = np.sort(values[np.isfinite(values)])
+            values = values[len(values) // 10 : len(values) - len(values) // 10]
+            if len(values) and values[-1] > values[0] + _MAX_TRAVEL_M:
+                raise self.error(
+                    rows[0],
+                    f"{name} runs from {values[0]:g} to {values[-1]:g}, too far for metres. State "
+                    f"each position's unit in the header: '{name} [mm]', '{name} [cm]' or '{name} [m]'.",
+                )
