@@ -1,0 +1,1 @@
+"""A data set's score, live or stored: the scoreboard, its report and its charts."""

@@ -1,0 +1,158 @@
+"""The one scorer behind the live collector and the audit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoentropy_ros.audit.report import PhaseReport, Report
+from geoentropy_ros.audit.scoring import (
+    Phase,
+    build_report,
+    finite,
+    overall_estimate,
+    phase_report,
+    stack_phases,
+    stack_transits,
+)
+from geoentropy_ros.audit.selection import Selection, phase_names, select
+from geoentropy_ros.audit.summary import EpisodeSummary, summarise, summarise_transit
+from geoentropy_ros.entropy.measure import GeometricEntropy
+from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
+from geoentropy_ros.episodes.settings import EventKind, Settings
+from geoentropy_ros.episodes.transits import Transit
+
+_CURVE_RESOLUTION = 20  # a step of the curve is at most this fraction of the episodes so far
+
+
+@dataclass(frozen=True, eq=False)
+class PhaseTransits:
+    """Every scored transit of one phase, oldest first."""
+
+    name: str
+    episodes: tuple[str, ...]  # ids
+    paths: np.ndarray  # (n, T, 3) where they happened, in the base frame [m]
+    shapes: np.ndarray  # (n, T, 3) aligned and scaled
+    influences: np.ndarray  # (n,) on the phase's H_G; NaN where undefined
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    episodes: int
+    h_g: float
+    low: float  # of the interval, whose middle is the corrected value
+    high: float
+
+
+class Scoreboard:
+    """The episodes of one data set and their score. Not safe to share between threads."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._episodes: dict[str, EpisodeSummary] = {}
+        self._stacked: tuple[Selection, list[Phase]] | None = None  # until the next change
+        self._curve: dict[int, CurvePoint] = {}
+        self._curve_of: Selection | None = None
+
+    def __len__(self) -> int:
+        return len(self._episodes)
+
+    def add(self, episode: Episode | UnreadableEpisode) -> None:
+        """Add an episode as the newest. It replaces any with the same id."""
+        self.add_summary(summarise(episode, self.settings))
+
+    def add_summary(self, summary: EpisodeSummary) -> None:
+        """Add what `summarise` made of an episode, with this board's settings."""
+        self.remove(summary.id)
+        self._episodes[summary.id] = summary
+
+    def remove(self, episode_id: str) -> None:
+        """Forget an episode, if the board has it."""
+        self._episodes.pop(episode_id, None)
+        self._stacked = None
+
+    def report(self, *, baselines: bool = False) -> Report:
+        episodes = list(self._episodes.values())
+        return build_report(episodes, *self._state(), self.settings, baselines=baselines)
+
+    def preview(
+        self, events: tuple[EventKind, ...], transit: Transit
+    ) -> tuple[PhaseReport, float] | None:
+        """The score that the last event's phase would have with `transit`, and its influence.
+
+        None if the task does not start with these events, or the transit cannot be scored.
+        """
+        selection, phases = self._state()
+        task = self.settings.events
+        if task is None:
+            task = selection.events or events
+        if not events or events != task[: len(events)] or transit.left_out:
+            return None
+        index, waypoints = len(events) - 1, self.settings.waypoints
+        summary = summarise_transit(transit, waypoints)
+        has_peers = task == selection.events and bool(selection.scored)
+        frame = selection.frame
+        if not has_peers and self.settings.frame is None:
+            frame = "target" if "target" in summary.rotations_to_base else "base"
+        if frame not in summary.rotations_to_base:
+            return None
+        _, shapes = stack_transits([summary], frame, waypoints)
+        if has_peers:
+            shapes = np.concatenate([phases[index].shapes, shapes])
+        entropy = GeometricEntropy(shapes)
+        name = phase_names(task, self.settings)[index]
+        return phase_report(index, name, entropy), finite(entropy.influences[-1])
+
+    def phases(self) -> list[PhaseTransits]:
+        selection, phases = self._state()
+        return [
+            PhaseTransits(
+                phase.name,
+                tuple(selection.scored[row].id for row in phase.rows.tolist()),
+                phase.paths,
+                phase.shapes,
+                np.where(np.isfinite(phase.entropy.influences), phase.entropy.influences, np.nan),
+            )
+            for phase in phases
+        ]
+
+    def curve(self) -> list[CurvePoint]:
+        """The score of the first 2, 3, ... scored episodes: every count up to 40, then fewer."""
+        selection, phases = self._state()
+        unchanged = _shared_episodes(self._curve_of, selection)
+        known = {count: point for count, point in self._curve.items() if count <= unchanged}
+        self._curve = {
+            count: known.get(count) or _curve_point(phases, count)
+            for count in _curve_counts(len(selection.scored))
+        }
+        self._curve_of = selection
+        return list(self._curve.values())
+
+    def _state(self) -> tuple[Selection, list[Phase]]:
+        if self._stacked is None:
+            selection = select(list(self._episodes.values()), self.settings)
+            self._stacked = selection, stack_phases(selection, self.settings.waypoints)
+        return self._stacked
+
+
+def _shared_episodes(old: Selection | None, new: Selection) -> int:
+    """How many scored episodes, from the oldest on, two selections score alike."""
+    if old is None or old.frame != new.frame:
+        return 0
+    pairs = list(zip(old.scored, new.scored, strict=False))
+    return next((i for i, (was, now) in enumerate(pairs) if was is not now), len(pairs))
+
+
+def _curve_counts(episodes: int) -> Iterator[int]:
+    """Counts that stay the same as episodes are added, and then `episodes` itself."""
+    count = 2
+    while count < episodes:
+        yield count
+        count += max(1, count // _CURVE_RESOLUTION)
+    if episodes >= 2:
+        yield episodes
+
+
+def _curve_point(phases: list[Phase], count: int) -> CurvePoint:
+    estimate = overall_estimate([phase.within(count) for phase in phases], count)
+    return CurvePoint(count, finite(estimate.value), *estimate.interval)

@@ -1,0 +1,61 @@
+"""The little that scoring needs to keep of an episode."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from geoentropy_ros.entropy.shapes import resample, rotation_matrix
+from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
+from geoentropy_ros.episodes.settings import EventKind, Frame, Settings
+from geoentropy_ros.episodes.transits import Transit, segment
+
+_BASE_AXES = np.eye(3)
+
+
+@dataclass(frozen=True, eq=False)
+class TransitSummary:
+    waypoints: np.ndarray  # (T, 3) evenly spaced, in the base frame
+    rotations_to_base: dict[Frame, np.ndarray]  # (3, 3) for each frame that the data gives
+    left_out: str | None  # why it cannot be scored
+
+
+@dataclass(frozen=True, eq=False)
+class EpisodeSummary:
+    id: str
+    events: tuple[EventKind, ...] = ()
+    transits: tuple[TransitSummary, ...] = ()
+    frames: frozenset[Frame] = frozenset()  # those that all its usable transits can be turned into
+    success: bool = True
+    operator: str = ""
+    recorded_at: datetime | None = None
+    notes: tuple[str, ...] = ()
+    unreadable: str | None = None  # the reason
+
+
+def summarise_transit(transit: Transit, waypoints: int) -> TransitSummary:
+    rotations: dict[Frame, np.ndarray] = {"base": _BASE_AXES}
+    if transit.tool_quaternion is not None:
+        rotations["tool"] = rotation_matrix(transit.tool_quaternion)
+    if transit.target_quaternion is not None:
+        rotations["target"] = rotation_matrix(transit.target_quaternion)
+    return TransitSummary(resample(transit.path, waypoints), rotations, transit.left_out)
+
+
+def summarise(episode: Episode | UnreadableEpisode, settings: Settings) -> EpisodeSummary:
+    """Cut an episode and resample its transits. Pure, so it can run in another process."""
+    if isinstance(episode, UnreadableEpisode):
+        return EpisodeSummary(episode.id, unreadable=episode.reason)
+    cut = segment(episode, settings)
+    transits = tuple(summarise_transit(transit, settings.waypoints) for transit in cut.transits)
+    frames: frozenset[Frame] = frozenset(("base", "tool", "target"))
+    return EpisodeSummary(
+        episode.id,
+        cut.events,
+        transits,
+        frames.intersection(*(t.rotations_to_base for t in transits if not t.left_out)),
+        episode.success,
+        episode.operator,
+        episode.recorded_at,
+        cut.notes,
+    )

@@ -1,0 +1,5 @@
+"""The `geoentropy` command: argument parsing and printing."""
+
+from geoentropy_ros.cli.app import main
+
+__all__ = ["main"]

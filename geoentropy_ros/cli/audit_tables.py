@@ -1,0 +1,144 @@
+"""An audit as tables, for people."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from rich import box
+from rich.table import Column, Table
+
+from geoentropy_ros.audit.report import PhaseReport, Report, Score
+from geoentropy_ros.cli.output import console, printable
+from geoentropy_ros.datasets.dataset import Dataset
+
+_MAX_IDS = 15
+_MAX_GROUPS = 10
+
+_SCORE_ROWS: dict[str, Callable[[Score], str]] = {
+    "H_G": lambda score: _number(score.h_g),
+    "corrected": lambda score: _number(score.h_g_corrected),
+    "  90 % interval": lambda score: _interval(score.interval),
+    "straight lines": lambda score: _number(score.straight_line_h_g),
+    "operator's share": lambda score: _number(score.operator_share),
+    "  90 % interval ": lambda score: _interval(score.operator_share_interval),
+}
+_BASELINE_LABELS = {
+    "mean_variance": "mean variance",
+    "log_det": "log det",
+    "participation_ratio": "participation ratio",
+    "knn_entropy": "kNN entropy",
+}
+
+
+def print_audits(audits: Sequence[tuple[Dataset, Report]]) -> None:
+    out = console()
+    for dataset, report in audits:
+        out.print(printable(dataset.path), style="bold")
+        out.print(
+            f"{report.scored} of {len(report.episodes)} episodes scored in the "
+            f"{report.settings.frame} frame, at {report.settings.waypoints} waypoints"
+        )
+        if len(audits) == 1:
+            out.print(_phase_table(report))
+        out.print(_findings(dataset, report))
+    if len(audits) > 1:
+        out.print(_comparison(audits))
+        if len({(r.settings.frame, r.settings.waypoints) for _, r in audits}) > 1:
+            out.print("These scores differ in frame or waypoints, so they do not compare.")
+
+
+def _number(value: float, style: str = ".2f") -> str:
+    return format(value, style) if math.isfinite(value) else "-"
+
+
+def _interval(interval: tuple[float, float]) -> str:
+    return " to ".join(map(_number, interval)) if math.isfinite(interval[0]) else "-"
+
+
+def _score_table(names: Iterable[str], scores: Sequence[Score], *heading: Sequence[str]) -> Table:
+    columns = [Column(printable(name), justify="right", overflow="fold") for name in names]
+    table = Table(Column(no_wrap=True), *columns, box=box.SIMPLE_HEAD)
+    for row in heading:
+        table.add_row(*row)
+    for label, cell in _SCORE_ROWS.items():
+        table.add_row(label, *map(cell, scores), style="bold" if label == "H_G" else None)
+    return table
+
+
+def _phase_table(report: Report) -> Table:
+    phases = report.phases
+    counts = [phase.n for phase in phases]
+    table = _score_table(
+        ["all phases", *(phase.name for phase in phases)],
+        [report, *phases],
+        ["transits", *map(str, [sum(counts), *counts])],
+    )
+    table.add_row()
+    details = [_details(phase) for phase in phases]
+    for label in details[0]:
+        table.add_row(label, "", *(_number(values[label], ".4g") for values in details))
+    return table
+
+
+def _details(phase: PhaseReport) -> dict[str, float]:
+    baselines = vars(phase.baselines) if phase.baselines else {}
+    return {
+        "d_eff": phase.d_eff,
+        "total variance": phase.total_variance,
+        **{_BASELINE_LABELS[name]: value for name, value in baselines.items()},
+    }
+
+
+def _comparison(audits: Sequence[tuple[Dataset, Report]]) -> Table:
+    reports = [report for _, report in audits]
+    names = [dataset.path.resolve().name for dataset, _ in audits]
+    table = _score_table(
+        names if len(set(names)) == len(names) else [str(dataset.path) for dataset, _ in audits],
+        reports,
+        ["frame", *(str(report.settings.frame) for report in reports)],
+        ["episodes scored", *(str(report.scored) for report in reports)],
+    )
+    phases = [{(phase.index, phase.name): phase for phase in report.phases} for report in reports]
+    for key in sorted({key for by_key in phases for key in by_key}):
+        table.add_row()
+        for label in ("H_G", "  90 % interval"):
+            cells = [_SCORE_ROWS[label](by_key[key]) if key in by_key else "" for by_key in phases]
+            table.add_row(f"H_G of {printable(key[1])}" if label == "H_G" else label, *cells)
+    return table
+
+
+def _findings(dataset: Dataset, report: Report) -> Table:
+    episodes = report.episodes
+    unusual = [(f"{e.id} ({_number(e.influence, '+.2f')})") for e in episodes if e.stands_out]
+    phase_notes = [
+        f"{phase.name}: {phase.note}"
+        for phase in report.phases
+        if phase.note and phase.note not in report.note and report.scored
+    ]
+    sections = {
+        "Excluded": _grouped((e.reason, e.id) for e in episodes if e.reason),
+        "Stand out": [f"{_episodes(unusual)}, by influence on H_G"] if unusual else [],
+        "Repaired": _grouped((note, e.id) for e in episodes for note in e.notes),
+        "Notes": filter(None, [report.note, *phase_notes, *dataset.notes]),
+    }
+    table = Table.grid(Column(style="bold", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for title, lines in sections.items():
+        for index, line in enumerate(lines):
+            table.add_row("" if index else title, printable(line))
+    return table
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """One line per text, naming its episodes, the commonest first."""
+    groups = defaultdict(list)
+    for text, episode_id in pairs:
+        groups[text].append(episode_id)
+    for text in sorted(groups, key=lambda text: -len(groups[text]))[:_MAX_GROUPS]:
+        yield f"{_episodes(groups[text])}: {text}"
+    if len(groups) > _MAX_GROUPS:
+        yield f"and {len(groups) - _MAX_GROUPS} more, which --json lists"
+
+
+def _episodes(ids: Sequence[str]) -> str:
+    more = f" and {len(ids) - _MAX_IDS} more" if len(ids) > _MAX_IDS else ""
+    return f"episode{'s' if len(ids) > 1 else ''} {', '.join(ids[:_MAX_IDS])}{more}"

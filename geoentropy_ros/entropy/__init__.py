@@ -1,0 +1,1 @@
+"""The measure: shape descriptors, H_G, its uncertainty and the baseline measures."""
