@@ -20,7 +20,7 @@ from geoentropy_ros.errors import UserError
 
 MAX_BYTES = 4 << 30  # of a file, or of a folder's tables together
 SUFFIXES = (".csv", ".tsv")
-_ARROW_FROM_BYTES = 1 << 19  # below this, importing PyArrow takes longer than it saves
+_ARROW_FROM_BYTES = 1 << 20  # below this, PyArrow saves little more than its import takes
 _STREAMS = {
     "pose": ("x",),
     "gripper": ("gripper_closed",),
@@ -55,7 +55,7 @@ def open_table(path: Path, columns: Mapping[str, str] | None = None) -> Dataset:
     size = sum(file.stat().st_size for file in files if file.exists())
     if size > MAX_BYTES:
         raise UserError(
-            f"{path} holds {size / 2**30:.1f} GiB of tables, and the limit is {MAX_BYTES >> 30} GiB. "
+            f"{path} holds {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES >> 30} GiB. "
             "Split it, or leave out the columns that are not needed."
         )
 

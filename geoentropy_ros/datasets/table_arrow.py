@@ -13,6 +13,7 @@ from geoentropy_ros.datasets.table_rows import Labels, Rows
 from geoentropy_ros.errors import UserError
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
+_WORD_OR_TIME = re.compile(r"^(?!nan|inf)[a-z]|:", re.IGNORECASE)
 
 
 def read_regular(data: bytes, header: Header) -> Rows | None:
@@ -37,19 +38,14 @@ def read_regular(data: bytes, header: Header) -> Rows | None:
 
 
 def _parse(data: bytes, header: Header) -> pa.Table:
-    width = max(map(len, header.sample), default=0)
+    width = max(header.named_width, *map(len, header.sample), 0)
     # Cells beyond the header's come from trailing separators, and must be blank.
     types = {str(index): pa.null() for index in range(len(header.cells), width)}
     for name, index in header.indices.items():
-        cells = " ".join(row[index] for row in header.sample if index < len(row))
-        is_text = name in LABELS or re.search(
-            r":|[oO]pen|OPEN|[lL][oOsS]|[tT][rR]|[yY]|[nN][oO]\b", cells
-        )
+        cells = (row[index] for row in header.sample if index < len(row))
+        is_text = name in LABELS or any(map(_WORD_OR_TIME.search, cells))
         types[str(index)] = _TEXT if is_text else pa.float64()
-    names = [
-        str(index)
-        for index in range(max(width, *(i + 1 for i, cell in enumerate(header.cells) if cell)))
-    ]
+    names = [str(index) for index in range(width)]
     return csv.read_csv(
         pa.BufferReader(pa.py_buffer(data).slice(header.end)),
         csv.ReadOptions(column_names=names),

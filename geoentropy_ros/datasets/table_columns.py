@@ -1,7 +1,9 @@
 """The columns of the plain table format, and what people write in their cells."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timezone
+from functools import lru_cache
 
 from geoentropy_ros.errors import UserError
 
@@ -24,8 +26,9 @@ _WORDS = {
     **dict.fromkeys(GRIPPERS, _YES_NO | {"closed": 1.0, "close": 1.0, "open": 0.0, "opened": 0.0}),
     "success": _YES_NO | {"success": 1.0, "ok": 1.0, "failure": 0.0, "failed": 0.0, "fail": 0.0},
 }
+_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y")
 _TIME = re.compile(
-    r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T ])?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
+    r"(?:(.{8,12})[T ])?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
     r" ?(?:Z|UTC|([+-])(\d\d):?(\d\d)?)?"
 )
 
@@ -55,17 +58,28 @@ def parse_number(name: str, cell: str, decimal_mark: str) -> float | None:
 
 
 def _parse_time(cell: str) -> float | None:
-    """Seconds since 1970 of an ISO date-time, or since midnight of a time of day."""
+    """Seconds since 1970 of a date and time, or since midnight of a time of day."""
     if not (match := _TIME.fullmatch(cell)):
         return None
-    year, month, day, hour, minute, second, sign, zone_hours, zone_minutes = match.groups()
-    try:
-        parts = int(year or 1970), int(month or 1), int(day or 1), int(hour), int(minute)
-        whole_minute = datetime(*parts, tzinfo=timezone.utc).timestamp()
-    except ValueError:
+    day, hour, minute, second, sign, zone_hours, zone_minutes = match.groups()
+    midnights = _midnights(day) if day else {0.0}
+    if len(midnights) > 1:
+        raise UserError(f"t is {shown(cell)}, with day or month first. Write dates as 2025-03-14.")
+    if not midnights:
         return None
     zone_s = 3600 * int(zone_hours or 0) + 60 * int(zone_minutes or 0)
-    return whole_minute + (zone_s if sign == "-" else -zone_s) + float(second.replace(",", "."))
+    clock_s = 3600 * int(hour) + 60 * int(minute) + float(second.replace(",", "."))
+    return min(midnights) + clock_s + (zone_s if sign == "-" else -zone_s)
+
+
+@lru_cache
+def _midnights(day: str) -> set[float]:
+    """The start of each day that a date can mean."""
+    found = set()
+    for spelling in _DATES:
+        with suppress(ValueError):
+            found.add(datetime.strptime(day, spelling).replace(tzinfo=timezone.utc).timestamp())
+    return found
 
 
 def parse_label(name: str, cell: str) -> str:

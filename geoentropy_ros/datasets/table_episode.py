@@ -1,6 +1,6 @@
 """Making an episode of its rows in a table, and refusing values that would be misread."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from geoentropy_ros.errors import UserError
 
 _MAX_TRAVEL_M = 5.0  # along one axis; more is millimetres or centimetres
 _MAX_PERIOD_S = 1.5  # between poses; more is milliseconds or less
+_MIN_PERIOD_S = 2e-5  # less is days, as a spreadsheet counts them
 _MAX_DISORDER_S = 1.0  # a stamp that is further behind the one before begins another recording
 _MAX_OVERSHOOT = 0.1  # of a gripper, beyond 0 or 1
 _MAX_FINGER_GAP_M = 0.15
@@ -29,25 +30,25 @@ class EpisodeRows:
     fault_row: int | None  # the first damaged one
 
     def load(self, episode_id: str) -> Episode:
-        reader = _Reader(self)
         if self.fault_row is not None:
-            raise reader.error(self.fault_row, self.table.faults[self.fault_row])
-        return reader.episode(episode_id)
-
-
-@dataclass
-class _Reader:
-    source: EpisodeRows
-    notes: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.table, self.rows = self.source.table, self.source.rows
-        self.scales = self.source.header.scales
-        t = self._values("t", self.rows)
-        self.start = min(t[np.isfinite(t)].min(initial=np.inf), np.finfo(float).max)
+            raise self.error(self.fault_row, self.table.faults[self.fault_row])
+        return _Reader(self).episode(episode_id)
 
     def error(self, row: int, problem: str) -> UserError:
-        return UserError(f"{self.source.path}, line {self.table.lines[row]}: {problem}")
+        return UserError(f"{self.path}, line {self.table.lines[row]}: {problem}")
+
+
+class _Reader:
+    """One loading of an episode, which gathers notes as it goes."""
+
+    def __init__(self, source: EpisodeRows) -> None:
+        self.table, self.rows, self.error = source.table, source.rows, source.error
+        self.scales, self.decimal_mark = source.header.scales, source.header.decimal_mark
+        self.notes: list[str] = []
+        t = self._values("t", self.rows)
+        if not len(t := t[np.isfinite(t)]):
+            raise self.error(self.rows[0], "the episode has no time. Fill in t.")
+        self.start = float(t.min())
 
     def episode(self, episode_id: str) -> Episode:
         pose = self._pose("")
@@ -84,12 +85,10 @@ class _Reader:
             count = np.sum(blanks, axis=0)
             if len(partial := rows[(count > 0) & (count < len(names))]):
                 self.notes.append(
-                    f"left out {len(partial)} samples that have only some of {', '.join(names)}, "
-                    f"the first on line {self.table.lines[partial[0]]}"
+                    f"left out rows with only some of {', '.join(names)}: {len(partial)}, "
+                    f"from line {self.table.lines[partial[0]]}"
                 )
             rows = rows[count == 0]
-        if "t" in self.table.blanks and len(untimed := rows[self.table.blanks["t"][rows]]):
-            raise self.error(untimed[0], "t is blank. Fill in the time, or remove the line.")
         stamps = self._values("t", rows)
         self._check_order(rows, stamps)
         t = stamps - self.start
@@ -150,7 +149,7 @@ class _Reader:
     def _success(self) -> bool:
         text, row = self._label("success")
         try:
-            value = parse_number("success", text, self.source.header.decimal_mark)
+            value = parse_number("success", text, self.decimal_mark)
         except UserError as error:
             raise self.error(row, str(error)) from None
         if value not in (None, 0, 1):
@@ -189,6 +188,9 @@ class _Reader:
                 f"t rises by {period:g} from pose to pose, too much for seconds. "
                 "State its unit in the header: 't [ms]', 't [us]', 't [ns]' or 't [s]'.",
             )
+        if period < _MIN_PERIOD_S:
+            problem = f"t rises by {period:.2g} from pose to pose, too little for seconds"
+            raise self.error(self.rows[0], f"{problem}. If it counts days, multiply it by 86400.")
         if period == 1:
             self.notes.append("t rises by 1 from pose to pose, and was taken as seconds")
 
@@ -203,5 +205,5 @@ class _Reader:
                 raise self.error(
                     rows[0],
                     f"{name} runs from {values[0]:g} to {values[-1]:g}, too far for metres. State "
-                    f"each position's unit in the header: '{name} [mm]', '{name} [cm]' or '{name} [m]'.",
+                    f"each position's unit in the header, as in '{name} [mm]' (or cm, or m).",
                 )

@@ -31,6 +31,11 @@ class Header:
     sample: list[list[str]]  # the first rows below it
     notes: tuple[str, ...]
 
+    @property
+    def named_width(self) -> int:
+        """The number of cells, less the empty ones that trailing separators make."""
+        return max(index for index, cell in enumerate(self.cells) if cell) + 1
+
 
 def plain_name(cell: str) -> str:
     """A column's name without letter case, spacing or a comment sign."""

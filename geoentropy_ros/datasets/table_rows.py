@@ -51,14 +51,14 @@ def read_lines(path: Path, data: bytes, header: Header) -> Rows:
     textual = [
         (name, i, array("i"), _Codes()) for name, i in header.indices.items() if name in LABELS
     ]
-    least = max(i for i, cell in enumerate(header.cells) if cell) + 1
-    most, mark = len(header.cells), header.decimal_mark
+    least, most, mark = header.named_width, len(header.cells), header.decimal_mark
     lines, remarks = array("q"), []
     faults: dict[int, str] = {}
     for line, cells in _records(path, data, header):
-        filled = len(cells) - cells.count("")
-        if filled < 2 or cells[0].startswith("# ") or (cells[0][:1] == "#" and len(cells) < least):
-            if filled and (remark := " ".join(cells).strip()):
+        if not (filled := len(cells) - cells.count("")):
+            continue
+        if (filled == 1 or cells[0][:1] == "#") and _is_remark(cells, header):
+            if remark := " ".join(cells).strip():
                 remarks.append(f"line {line}, {shown(remark)}")
             continue
         if _repeats_header(path, line, cells, header):
@@ -122,6 +122,14 @@ def _records(path: Path, data: bytes, header: Header) -> Iterator[tuple[int, lis
         raise UserError(
             f"{path}, line {line} is not valid CSV ({error}). Check its quotation marks."
         ) from None
+
+
+def _is_remark(cells: list[str], header: Header) -> bool:
+    """Whether a line with one filled cell, or with a leading #, is a comment or a footer."""
+    if len(cells) < header.named_width or cells[0].startswith("# "):
+        return True
+    numbers = [cells[index] for name, index in header.indices.items() if name not in LABELS]
+    return sum(map(bool, cells)) == 1 and any(cell[:1].isalpha() for cell in numbers)
 
 
 def _repeats_header(path: Path, line: int, cells: list[str], header: Header) -> bool:
