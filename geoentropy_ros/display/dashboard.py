@@ -1,0 +1,200 @@
+"""The full-screen dashboard: state in colour, H_G in big digits, then the details."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.live import Live
+from rich.padding import Padding
+from rich.segment import Segment, SegmentLines
+from rich.table import Column, Table
+from rich.text import Text
+
+from geoentropy_ros.display import digits, wording
+from geoentropy_ros.display.board import Board
+from geoentropy_ros.display.curve import curve
+from geoentropy_ros.display.painter import Painter
+
+if TYPE_CHECKING:
+    from geoentropy_ros.msg import Entropy, PhaseEntropy, Verdict
+
+# Colours by number look the same under every terminal theme.
+RED = "bold color(231) on color(160)"
+GREEN = "bold color(231) on color(28)"
+AMBER = "bold color(16) on color(220)"
+GREY = "bold color(231) on color(240)"
+
+MARGIN = (0, 1)
+CAPTION_LINES = 2  # around the big digits
+MIN_CURVE_WIDTH = 36
+
+
+class Dashboard:
+    """Takes over the terminal until closed, and leaves the last scores behind."""
+
+    def __init__(self, console: Console) -> None:
+        self._board = Board()
+        self._live = Live(console=console, screen=True, auto_refresh=False, redirect_stdout=False)
+        self._live.start()
+        self._painter = Painter()
+
+    def show(self, board: Board) -> None:
+        self._board = board
+        self._painter.request(self._draw)
+
+    def close(self) -> None:
+        self._painter.close()
+        self._live.stop()
+        self._live.console.print(summary(self._board))
+
+    def _draw(self) -> None:
+        self._live.update(Page(self._board), refresh=True)
+
+
+@dataclass(frozen=True)
+class Page:
+    """One screenful. The headline and the curve get the lines that the other parts leave."""
+
+    board: Board
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        board, height = self.board, options.height or console.height
+        free = height - digits.HEIGHT - CAPTION_LINES
+
+        def take(part: RenderableType, most: int) -> list[list[Segment]]:
+            nonlocal free
+            lines = console.render_lines(part, options.reset_height())
+            room = max(min(most, free), 0)
+            if len(lines) > room > 0:
+                more = Text(f" … {len(lines) - room + 1} more lines", "dim", no_wrap=True)
+                lines[room - 1 :] = console.render_lines(more, options.reset_height())
+            free -= len(lines[:room])
+            return lines[:room]
+
+        # In order of importance, since a small terminal runs out of lines.
+        state = take(_state(board, tall=height >= 20), 3)
+        problems = take(_problems(board.problems), height // 4)
+        verdict = take(_verdict(board.verdict), 3)
+        transit = take(Padding(_transit(board), MARGIN), 2)
+        scores = take(Padding(_scores(board.entropy), MARGIN), height)
+        session = take(Padding(_session(board), MARGIN), 1)
+        gap, second_gap = take(Text(), 1), take(Text(), 1)
+        size = (options.max_width - 2 * MARGIN[1], digits.HEIGHT + CAPTION_LINES + free)
+        headline = console.render_lines(
+            Padding(_headline(board, *size), MARGIN), options.update_height(max(size[1], 0))
+        )
+        parts = [state, problems, gap, headline, scores, second_gap, transit, verdict, session]
+        yield SegmentLines([line for part in parts for line in part], new_lines=True)
+
+
+def summary(board: Board) -> RenderableType:
+    """What stays in the terminal after the dashboard."""
+    if board.entropy is None:
+        return Text("No score was received.")
+    title = _text(f"H_G, {wording.frame(board.score_frame)}, {wording.counts(board.entropy)}")
+    return Group(title, _scores(board.entropy))
+
+
+def _text(text: str, style: str = "") -> Text:
+    """The only way in for what a message says: no markup, no control characters."""
+    return Text(wording.printable(text), style)
+
+
+def _one_line(text: Text) -> Text:
+    text.no_wrap, text.overflow = True, "ellipsis"
+    return text
+
+
+def _state(board: Board, tall: bool) -> RenderableType:
+    activity = board.activity
+    if activity is None:
+        words, style = ("NO COLLECTOR", AMBER) if board.silent else ("WAITING FOR COLLECTOR", GREY)
+    elif activity.recording:
+        minutes, seconds = divmod(activity.seconds, 60)
+        words, style = f"● RECORDING    episode {activity.episode}    {minutes}:{seconds:02}", RED
+    else:
+        words = f"NOT RECORDING    next is episode {activity.episode}"
+        style = AMBER if activity.problems else GREY
+    line = _one_line(_text(words))
+    line.justify = "center"
+    return Padding(line, (int(tall), 1), style=style)
+
+
+def _problems(problems: Iterable[str]) -> RenderableType:
+    return Group(*(Padding(_text(f"! {problem}"), MARGIN, style=AMBER) for problem in problems))
+
+
+def _headline(board: Board, width: int, height: int) -> RenderableType:
+    entropy = board.entropy
+    number = wording.number(entropy.h_g) if entropy else wording.UNDEFINED
+    # Sized for a number with a sign, so that the layout holds still as the score changes.
+    columns = _width(digits.big_number(max("-0.00", number, key=len)))
+    scale = max(min((height - CAPTION_LINES) // digits.HEIGHT, width // 2 // columns), 1)
+    title = f"H_G, {wording.frame(entropy.frame)}" if entropy else "H_G"
+    score = Group(
+        _one_line(_text(title, "bold")),
+        digits.big_number(number, scale),
+        _one_line(_text(wording.counts(entropy) if entropy else "no score yet")),
+    )
+    score_width = columns * scale + 2
+    if width - score_width < MIN_CURVE_WIDTH:
+        return score
+    grid = Table.grid(
+        Column(width=score_width, vertical="middle"), Column(width=width - score_width)
+    )
+    grid.add_row(score, curve(board.history, width - score_width, height))
+    return grid
+
+
+def _width(text: Text) -> int:
+    return text.split()[0].cell_len
+
+
+def _scores(entropy: Entropy | None) -> RenderableType:
+    if entropy is None:
+        return Group()
+    headers = ["n", "H_G", "corrected", "90% interval", "straight line"]
+    table = Table(
+        Column("phase", no_wrap=True, max_width=20),
+        *(Column(header, justify="right", no_wrap=True) for header in headers),
+        box=None,
+        header_style="dim",
+        pad_edge=False,
+        padding=(0, 2),
+    )
+    for phase in entropy.phases:
+        table.add_row(_text(phase.name, "bold"), str(phase.n), *_values(phase))
+    if len(entropy.phases) != 1:
+        table.add_row("all", str(sum(phase.n for phase in entropy.phases)), *_values(entropy))
+    return Group(table, *(_text(note, "italic") for note in wording.notes(entropy)))
+
+
+def _values(score: Entropy | PhaseEntropy) -> list[Text]:
+    return [
+        Text(wording.number(score.h_g), "bold"),
+        Text(wording.number(score.h_g_corrected)),
+        Text(wording.interval(score.interval)),
+        Text(wording.number(score.straight_line_h_g)),
+    ]
+
+
+def _transit(board: Board) -> Text:
+    if not board.provisional:
+        return Text()
+    words = wording.provisional(board.provisional[-1], board.score_frame)
+    return _text(f"Last transit, {words}", "bold")
+
+
+def _verdict(verdict: Verdict | None) -> RenderableType:
+    if verdict is None:
+        return Text()
+    kept = verdict.outcome in (verdict.SAVED, verdict.RESTORED)
+    style = AMBER if verdict.attention else GREEN if kept else GREY
+    return Padding(_text(verdict.text), MARGIN, style=style)
+
+
+def _session(board: Board) -> Text:
+    return _one_line(_text(board.activity.session if board.activity else "", "dim"))
