@@ -22,7 +22,7 @@ from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
 from geoentropy_ros.episodes.settings import EventKind, Settings
 from geoentropy_ros.episodes.transits import Transit
 
-_CURVE_RESOLUTION = 20  # a step of the curve is at most this fraction of the episodes so far
+_CURVE_RESOLUTION = 20  # the curve steps by the episodes so far, divided by this
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """The scores of a selection of episodes, and the report on them."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -172,13 +171,8 @@ def _shortfall(entropy: GeometricEntropy) -> str:
 
 
 def _overall_notes(selection: Selection, phases: Sequence[Phase]) -> list[str]:
-    if not selection.reasons:
-        return ["There are no episodes yet."]
     if not selection.scored:
-        counts = Counter(map(str, selection.reasons))
-        reason = max(sorted(counts), key=counts.__getitem__).rstrip(".")
-        share = f"{max(counts.values())} of {len(selection.reasons)}"
-        return [f"No episode counts. The commonest reason ({share}): {reason}."]
+        return []  # the selection says why
     notes = [_shortfall(phase.entropy) for phase in phases]
     if len(set(notes)) == 1:
         return notes[:1] if notes[0] else []

@@ -8,6 +8,7 @@ from geoentropy_ros.audit.summary import EpisodeSummary
 from geoentropy_ros.episodes.settings import EventKind, Frame, Settings
 
 _PHASE_NAMES = {"close": "pick", "open": "place"}
+_NO_ORIENTATION = "{0} has no {1} orientation, which the {1} frame needs"
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def select(episodes: Sequence[EpisodeSummary], settings: Settings) -> Selection:
     complete = [episode for episode, reason in zip(episodes, reasons, strict=True) if not reason]
     with_target = sum("target" in episode.frames for episode in complete)
     frame = settings.frame or ("target" if 2 * with_target > len(complete) else "base")
-    no_orientation = f"it has no {frame} orientation, which the {frame} frame needs"
+    no_orientation = _NO_ORIENTATION.format("it", frame)
     reasons = [
         reason or (None if frame in episode.frames else no_orientation)
         for episode, reason in zip(episodes, reasons, strict=True)
@@ -36,6 +37,10 @@ def select(episodes: Sequence[EpisodeSummary], settings: Settings) -> Selection:
     names = () if events is None else phase_names(events, settings)
 
     notes = []
+    if complete and not scored:
+        notes.append(f"No episode counts: {_NO_ORIENTATION.format('the data set', frame)}.")
+    elif not scored:
+        notes.append(_why_none_is_complete(Counter(map(str, reasons))))
     if events == ():
         cause = "No gripper events were found" if settings.events is None else "Events are off"
         notes.append(f"{cause}, so each whole motion is one phase.")
@@ -65,6 +70,14 @@ def _commonest_events(episodes: Sequence[EpisodeSummary]) -> tuple[EventKind, ..
         return None
     counts = Counter(episode.events for episode in usable if episode.events)
     return max(counts, key=lambda events: (counts[events], len(events), events), default=())
+
+
+def _why_none_is_complete(reasons: Counter[str]) -> str:
+    if not reasons:
+        return "There are no episodes yet."
+    reason = max(sorted(reasons), key=reasons.__getitem__)
+    share = f"{reasons[reason]} of {reasons.total()}"
+    return f"No episode counts. The commonest reason ({share}): {reason.rstrip('.')}."
 
 
 def _fault(episode: EpisodeSummary, events: tuple[EventKind, ...] | None) -> str | None:

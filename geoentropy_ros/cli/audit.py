@@ -85,7 +85,7 @@ def _audit(dataset: "Dataset", overrides: dict[str, object]) -> "Report":
 
 def _failure(dataset: "Dataset", report: "Report") -> str:
     remedy = ""
-    if "orientation" in report.note:
+    if "frame needs" in report.note:
         remedy = " Use --frame base, which needs none."
     elif "the task has" in report.note:
         remedy = " Name the events with --events, or score whole motions with --events none."

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.table import Column, Table
@@ -11,17 +11,10 @@ from geoentropy_ros.audit.report import PhaseReport, Report, Score
 from geoentropy_ros.cli.output import console, printable
 from geoentropy_ros.datasets.dataset import Dataset
 
-_MAX_IDS = 15
+_MAX_IDS = 10
 _MAX_GROUPS = 10
 
-_SCORE_ROWS: dict[str, Callable[[Score], str]] = {
-    "H_G": lambda score: _number(score.h_g),
-    "corrected": lambda score: _number(score.h_g_corrected),
-    "  90 % interval": lambda score: _interval(score.interval),
-    "straight lines": lambda score: _number(score.straight_line_h_g),
-    "operator's share": lambda score: _number(score.operator_share),
-    "  90 % interval ": lambda score: _interval(score.operator_share_interval),
-}
+_LEGEND = "corrected: less the bias of a small sample, with its 90 % interval"
 _BASELINE_LABELS = {
     "mean_variance": "mean variance",
     "log_det": "log det",
@@ -41,10 +34,12 @@ def print_audits(audits: Sequence[tuple[Dataset, Report]]) -> None:
         if len(audits) == 1:
             out.print(_phase_table(report))
         out.print(_findings(dataset, report))
+        out.line()
     if len(audits) > 1:
         out.print(_comparison(audits))
         if len({(r.settings.frame, r.settings.waypoints) for _, r in audits}) > 1:
             out.print("These scores differ in frame or waypoints, so they do not compare.")
+    out.print(_LEGEND, style="dim")
 
 
 def _number(value: float, style: str = ".2f") -> str:
@@ -52,7 +47,13 @@ def _number(value: float, style: str = ".2f") -> str:
 
 
 def _interval(interval: tuple[float, float]) -> str:
-    return " to ".join(map(_number, interval)) if math.isfinite(interval[0]) else "-"
+    low, high = interval
+    return f"{(low + high) / 2:.2f} ± {(high - low) / 2:.2f}" if math.isfinite(low) else "-"
+
+
+def _add_h_g(table: Table, label: str, scores: Sequence[Score | None]) -> None:
+    table.add_row(label, *(_number(s.h_g) if s else "" for s in scores), style="bold")
+    table.add_row("  corrected", *(_interval(s.interval) if s else "" for s in scores))
 
 
 def _score_table(names: Iterable[str], scores: Sequence[Score], *heading: Sequence[str]) -> Table:
@@ -60,8 +61,10 @@ def _score_table(names: Iterable[str], scores: Sequence[Score], *heading: Sequen
     table = Table(Column(no_wrap=True), *columns, box=box.SIMPLE_HEAD)
     for row in heading:
         table.add_row(*row)
-    for label, cell in _SCORE_ROWS.items():
-        table.add_row(label, *map(cell, scores), style="bold" if label == "H_G" else None)
+    _add_h_g(table, "H_G", scores)
+    table.add_row("straight lines", *(_number(s.straight_line_h_g) for s in scores))
+    table.add_row("operator's share", *(_number(s.operator_share) for s in scores))
+    table.add_row("  corrected", *(_interval(s.operator_share_interval) for s in scores))
     return table
 
 
@@ -101,9 +104,7 @@ def _comparison(audits: Sequence[tuple[Dataset, Report]]) -> Table:
     phases = [{(phase.index, phase.name): phase for phase in report.phases} for report in reports]
     for key in sorted({key for by_key in phases for key in by_key}):
         table.add_row()
-        for label in ("H_G", "  90 % interval"):
-            cells = [_SCORE_ROWS[label](by_key[key]) if key in by_key else "" for by_key in phases]
-            table.add_row(f"H_G of {printable(key[1])}" if label == "H_G" else label, *cells)
+        _add_h_g(table, f"H_G of {printable(key[1])}", [by_key.get(key) for by_key in phases])
     return table
 
 
@@ -118,7 +119,7 @@ def _findings(dataset: Dataset, report: Report) -> Table:
     sections = {
         "Excluded": _grouped((e.reason, e.id) for e in episodes if e.reason),
         "Stand out": [f"{_episodes(unusual)}, by influence on H_G"] if unusual else [],
-        "Repaired": _grouped((note, e.id) for e in episodes for note in e.notes),
+        "Cleaning": _grouped((note, e.id) for e in episodes for note in e.notes),
         "Notes": filter(None, [report.note, *phase_notes, *dataset.notes]),
     }
     table = Table.grid(Column(style="bold", no_wrap=True), Column(overflow="fold"), padding=(0, 2))

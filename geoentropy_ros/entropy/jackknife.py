@@ -8,6 +8,7 @@ import numpy as np
 
 _Z = 1.6448536269514722  # the normal distribution's 95th percentile
 # Fisher's series for the same percentile of Student's t, in powers of 1 / degrees of freedom.
+# It is within 0.3 % from 2 degrees on, and spares an audit the import of SciPy.
 _T_SERIES = (
     _Z,
     (_Z**3 + _Z) / 4,

@@ -35,7 +35,7 @@ def spectrum(descriptors: np.ndarray) -> Spectrum:
     h_g, d_eff, eigenvalues, squares = _decompose(descriptors)
     influences = undefined
     if count > 2 and math.isfinite(h_g):
-        removed = squares * (count / (count - 1) / squares.sum())
+        removed = np.multiply(squares, count / (count - 1) ** 2 / eigenvalues.sum(), out=squares)
         dominant = np.flatnonzero(removed.sum(axis=1) > _DOMINANT_SHARE)
         removed[dominant] = 0.0
         influences = _influences(eigenvalues / eigenvalues.sum(), removed, math.log(d_eff))
@@ -49,10 +49,13 @@ def _decompose(descriptors: np.ndarray) -> tuple[float, float, np.ndarray, np.nd
     count, size = descriptors.shape
     centred = descriptors - descriptors.mean(axis=0)
     if count < size:
-        scatter, vectors = np.linalg.eigh(centred @ centred.T)
-        squares = vectors**2 * scatter.clip(min=0)
+        gram = centred @ centred.T
+        # Centring empties the all-ones direction, up to rounding. Lift it to the top, to drop it.
+        scatter, vectors = np.linalg.eigh(gram + 2 * gram.trace() / count)
+        squares = vectors[:, :-1] ** 2 * scatter[:-1].clip(min=0)
     else:
-        squares = np.square(centred @ np.linalg.eigh(centred.T @ centred)[1])
+        squares = centred @ np.linalg.eigh(centred.T @ centred)[1]
+        squares *= squares
     eigenvalues = squares.sum(axis=0) / (count - 1)
     total = eigenvalues.sum()
     if total < size * IDENTICAL_DEVIATION**2:
