@@ -88,6 +88,11 @@ def test_everything_fits_80_by_24():
     assert all(line in shown for line in big_number("0.84").plain.splitlines())
 
 
+def test_a_long_phase_name_leaves_the_numbers_whole():
+    shown = screen(Board(entropy(phases=[phase(name="x" * 50, h_g=-1.5, n=1000)])))
+    assert "x… 1000 -1.50 -1.40 -1.70 to -1.10 -0.25" in " ".join(shown.split())
+
+
 def test_digits_grow_with_the_terminal():
     assert big_number("0.84", 3).plain.splitlines()[0] in screen(full_board(), 200, 50)
 
@@ -115,7 +120,7 @@ def test_problems_that_do_not_fit_are_counted():
 
 
 def test_user_text_stays_text():
-    text = "[/red]:cat:\x1b[2J\nx"
+    text = "[/b]:cat:\x1b[2J\nx"
     activity = Activity(text, text, text, True, text, 0, (text,))
     verdict = msg.Verdict(episode=text, outcome="saved", text=text)
     scores = entropy(phases=[phase(name=text, note=text)])
@@ -124,7 +129,7 @@ def test_user_text_stays_text():
     Lines(plain).show(board)
     for shown in (screen(board, 160), plain.file.getvalue()):
         assert "\x1b" not in shown
-        assert shown.count("[/red]:cat: [2J x") == shown.count("[/red]") >= 8
+        assert shown.count("[/b]:cat: [2J x") == shown.count("[/b]") >= 8
 
 
 def test_an_undefined_score_says_why_once():

@@ -62,7 +62,8 @@ def assert_rviz_accepts(markers, frame):
     for m in others:
         at = m.pose.position
         assert np.isfinite([at.x, at.y, at.z, m.color.r, m.color.g, m.color.b, *xyz(m).flat]).all()
-        assert m.color.a == m.pose.orientation.w == 1
+        assert m.color.a > 0.5
+        assert m.pose.orientation.w == 1
         assert m.scale.x > 0
         assert m.type != Marker.LINE_STRIP or len(m.points) > 1
         assert m.type != Marker.TEXT_VIEW_FACING or (m.text.strip() and m.text.isascii())

@@ -158,12 +158,12 @@ def _scores(entropy: Entropy | None) -> RenderableType:
         return Group()
     headers = ["n", "H_G", "corrected", "90% interval", "straight line"]
     table = Table(
-        Column("phase", no_wrap=True, max_width=20),
+        Column("phase", no_wrap=True, max_width=16),  # leaves the numbers whole at 80 columns
         *(Column(header, justify="right", no_wrap=True) for header in headers),
         box=None,
         header_style="dim",
         pad_edge=False,
-        padding=(0, 2),
+        padding=(0, 0, 0, 3),
     )
     for phase in entropy.phases:
         table.add_row(_text(phase.name, "bold"), str(phase.n), *_values(phase))

@@ -29,6 +29,7 @@ CELL_M = 0.28  # the room for one phase's shapes
 LINE_M = 0.0025
 SAME_PLACE_M = 0.005
 TEXT_M = 0.04
+PAST_OPACITY = 0.7  # the live trail shows through
 
 Colour = Sequence[float]
 LOWERS, NEUTRAL, RAISES = (0.2, 0.55, 1.0), (0.5, 0.52, 0.56), (1.0, 0.48, 0.08)
@@ -104,7 +105,7 @@ def shape_markers(scene: Scene, frame: str) -> MarkerArray:
         origin = centre - scale * (low + high) / 2
         name = f"{index} {phase.name}"
         sheet.bundle(name, origin + scale * phase.shapes, phase.colours)
-        sheet.dot(name, origin, WHITE)
+        sheet.dot(name, origin, WHITE, 0.02)
         top = centre + ((scale * phase.shapes + origin - centre) @ UP).max() * UP
         drawn = len(phase.shapes)
         count = f"{drawn} of {phase.total}" if drawn < phase.total else drawn
@@ -143,7 +144,7 @@ def live_markers(trail: Sequence[float], transits: Sequence[Transit], frame: str
         path = _finite(np.reshape([(p.x, p.y, p.z) for p in transit.path], (-1, 3)))
         if not len(path):
             continue
-        sheet.line("provisional", _thin(path), PROVISIONAL, 4 * LINE_M)
+        sheet.line("provisional", _thin(path), PROVISIONAL, 5 * LINE_M)
         if math.isfinite(transit.influence):
             words = f"{transit.provisional.name} {wording.number(transit.influence, '+')}"
             sheet.text("provisional", words, path[-1] - 0.06 * UP, PROVISIONAL)
@@ -151,8 +152,8 @@ def live_markers(trail: Sequence[float], transits: Sequence[Transit], frame: str
             distances = np.linalg.norm(hand - path[-1], axis=1)
             hand = hand[np.argmax(distances <= distances.min() + SAME_PLACE_M) :]
     if len(hand):
-        sheet.line("trail", _thin(hand), LIVE, 3 * LINE_M)
-        sheet.dot("trail", hand[-1], LIVE)
+        sheet.line("trail", _thin(hand), LIVE, 5 * LINE_M)
+        sheet.dot("trail", hand[-1], LIVE, 0.035)
     return sheet.array
 
 
@@ -211,17 +212,24 @@ class _Sheet:
     def bundle(self, namespace: str, paths: Iterable[np.ndarray], colours: np.ndarray) -> None:
         for index, (path, colour) in enumerate(zip(paths, colours, strict=True)):
             newest = index == len(colours) - 1
-            self.line(namespace, path, colour, 2 * LINE_M if newest else LINE_M)
+            self.line(namespace, path, colour, 2 * LINE_M if newest else LINE_M, PAST_OPACITY)
 
-    def line(self, namespace: str, points: np.ndarray, colour: Colour, width_m: float) -> None:
+    def line(
+        self,
+        namespace: str,
+        points: np.ndarray,
+        colour: Colour,
+        width_m: float,
+        opacity: float = 1.0,
+    ) -> None:
         if len(points) > 1:
             marker = self._add(namespace, colour, type=Marker.LINE_STRIP)
             marker.points = [Point(x=x, y=y, z=z) for x, y, z in points.tolist()]
-            marker.scale.x = width_m
+            marker.scale.x, marker.color.a = width_m, opacity
 
-    def dot(self, namespace: str, position: np.ndarray, colour: Colour) -> None:
+    def dot(self, namespace: str, position: np.ndarray, colour: Colour, width_m: float) -> None:
         marker = self._add(namespace, colour, position, type=Marker.SPHERE)
-        marker.scale.x = marker.scale.y = marker.scale.z = 0.02
+        marker.scale.x = marker.scale.y = marker.scale.z = width_m
 
     def text(
         self,
