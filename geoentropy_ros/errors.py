@@ -2,4 +2,4 @@
 
 
 class UserError(Exception):
-    """Something the user can put right. The message names the cause and, where known, the remedy."""
+    """Something the user can put right. The message names the cause and the remedy."""

@@ -73,11 +73,15 @@ def parse_config(model: type[ConfigT], data: Any, source: object) -> ConfigT:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, e['loc']))}: {e['msg'].removeprefix('Value error, ')}".lstrip(": ")
-            for e in error.errors()
-        ]
-        raise UserError(f"{source}: {'; '.join(problems)}") from None
+        raise UserError(f"{source}: {'; '.join(map(_describe, error.errors()))}") from None
+
+
+def _describe(problem: Any) -> str:
+    text = problem["msg"].removeprefix("Value error, ")
+    if text.startswith("Input should") and isinstance(problem["input"], str | int | float):
+        text += f", not {problem['input']!r}"
+    key = ".".join(map(str, problem["loc"]))
+    return f"{key}: {text}" if key else text
 
 
 def load_config(model: type[ConfigT], path: Path) -> ConfigT:

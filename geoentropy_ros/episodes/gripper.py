@@ -1,7 +1,11 @@
 """Detection of the moments at which a gripper starts to close or to open."""
 
-from bisect import bisect_left
+import math
+from array import array
+from bisect import bisect_right
+from collections import deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +13,7 @@ from geoentropy_ros.episodes.episode import GripperTrack
 from geoentropy_ros.episodes.settings import EventKind, Settings
 
 _REVERSAL_SHARE = 0.25  # of the last stroke; less is a grip that relaxes, not a release
-_PLATEAU_S = 0.3  # a stroke that makes no progress for this long has come to a stop
+_PLATEAU_S = 0.3  # a gripper that makes no progress, or is silent, this long has stopped
 
 
 @dataclass(frozen=True)
@@ -18,95 +22,119 @@ class GripperEvent:
     t: float  # when the motion began
 
 
+class _Level(NamedTuple):
+    closure: float
+    reading: int  # the index of the reading at which it was established
+
+
+class _Stroke(NamedTuple):
+    sign: int  # +1 closing, -1 opening
+    origin: _Level
+    certain: int  # the reading at which it had gone far enough for long enough
+
+
 class GripperWatcher:
     """Finds events in a closure signal that arrives in pieces of any size.
 
-    An event is a reversal: the signal leaves its last extreme by `gripper_travel` and stays away
-    for `gripper_debounce_s`. No absolute level is involved, so a wide object that stops the
-    fingers early counts like any other, and the gripper may start in any state.
+    A level counts once the signal has kept to it for `gripper_debounce_s`, which takes out chatter
+    and spikes. An event is a reversal between such levels by `gripper_travel`. No absolute
+    threshold is involved, so a wide object that stops the fingers early counts like any other,
+    and the gripper may start in any state.
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._travel = settings.gripper_travel
-        self._debounce_s = settings.gripper_debounce_s
-        self._t: list[float] = []
-        self._closure: list[float] = []
-        self._sign = 0  # of the stroke under way: +1 closing, -1 opening, 0 before the first
-        self._origins: list[tuple[int, int]] = []  # per stroke: its sign, the sample it left from
-        self._low = self._high = 0  # samples that hold the extremes since the last reversal
-        self._pending: tuple[int, float] | None = None  # sign of a reversal, and since when
+        self._travel, self._debounce_s = settings.gripper_travel, settings.gripper_debounce_s
+        self._t, self._closure = array("d"), array("d")  # changes only; each holds till the next
+        self._heard_until = -math.inf
+        # Readings that can still become the least, or the greatest, of the debounce window.
+        self._minima: deque[int] = deque()
+        self._maxima: deque[int] = deque()
+        self._low, self._high = _Level(math.inf, 0), _Level(-math.inf, 0)  # since the last stroke
+        self._strokes: list[_Stroke] = []
 
-    def feed(self, track: GripperTrack) -> bool:
-        """Take the next samples, and say whether they confirmed a new event."""
-        known, first = len(self._origins), len(self._t)
-        self._t += track.t.tolist()
-        self._closure += track.closure.tolist()
-        closure = self._closure
-        for i in range(first, len(closure)):
-            if self._pending or closure[i] != closure[i - 1]:
-                self._step(i)
-        return len(self._origins) > known
+    def feed(self, track: GripperTrack) -> None:
+        """Take the next finite readings, in order of time."""
+        changed = (
+            np.diff(track.closure, prepend=self._closure[-1] if self._closure else np.nan) != 0
+        )
+        for t, value in zip(
+            track.t[changed].tolist(), track.closure[changed].tolist(), strict=True
+        ):
+            if self._t and t - self._t[0] >= self._debounce_s:
+                self._settle(t)
+            self._append(t, value)
+        self._heard_until = float(track.t[-1])
 
-    def events(self, *, final: bool) -> list[GripperEvent]:
-        """The events so far. If `final`, a reversal that the data's end cut short counts too."""
-        origins = list(self._origins)
-        if final and self._pending:
-            origins.append(self._origin(self._pending[0]))
-        ends = [start + 1 for _, start in origins[1:]] + [len(self._t)]
+    def count(self, now: float) -> int:
+        """How many events are certain at the time `now`; much cheaper than `events`."""
+        return len(self._strokes_at(now))
+
+    def events(self, now: float) -> list[GripperEvent]:
+        """The events that are certain at `now`. At infinity, the last reading is taken to hold."""
+        strokes = self._strokes_at(now)
+        ends = [stroke.origin.reading + 1 for stroke in strokes[1:]] + [len(self._t)]
         return [
-            GripperEvent("close" if sign > 0 else "open", self._onset(sign, start, end))
-            for (sign, start), end in zip(origins, ends, strict=False)
+            GripperEvent("close" if stroke.sign > 0 else "open", self._onset(stroke, end))
+            for stroke, end in zip(strokes, ends, strict=False)
         ]
 
-    def _origin(self, sign: int) -> tuple[int, int]:
-        return sign, self._low if sign > 0 else self._high
+    def _append(self, t: float, value: float) -> None:
+        closure, index = self._closure, len(self._t)
+        while self._minima and closure[self._minima[-1]] >= value:
+            self._minima.pop()
+        while self._maxima and closure[self._maxima[-1]] <= value:
+            self._maxima.pop()
+        self._minima.append(index)
+        self._maxima.append(index)
+        self._t.append(max(t, self._t[-1]) if index else t)
+        closure.append(value)
 
-    def _step(self, i: int) -> None:
-        t, closure = self._t[i], self._closure
-        # A signal that is sent on change only has held its value since the sample before.
-        if self._pending and self._t[i - 1] == self._pending[1] and self._is_sparse(i):
-            self._confirm(self._pending[0], i - 1)
-        value, low, high = closure[i], closure[self._low], closure[self._high]
-        needed = self._travel
-        if self._sign:
-            peak = high if self._sign > 0 else low
-            needed = max(needed, _REVERSAL_SHARE * abs(peak - closure[self._origins[-1][1]]))
-        if self._sign <= 0 and value - low >= needed:
-            reversal = 1
-        elif self._sign >= 0 and high - value >= needed:
-            reversal = -1
-        else:
-            self._pending = None
-            if value < low:
-                self._low = i
-            elif value > high:
-                self._high = i
-            return
-        if not self._pending or self._pending[0] != reversal:
-            self._pending = (reversal, t)
-        if t - self._pending[1] >= self._debounce_s:
-            self._confirm(reversal, i)
+    def _settle(self, end: float) -> None:
+        """Take account of the window that ends at `end`, just before the next change."""
+        last = len(self._t) - 1
+        for extremes in (self._minima, self._maxima):
+            while extremes[0] < last and self._t[extremes[0] + 1] <= end - self._debounce_s:
+                extremes.popleft()
+        floor, ceiling = self._closure[self._minima[0]], self._closure[self._maxima[0]]
+        if stroke := self._reversal(floor, ceiling):
+            self._strokes.append(stroke)
+        if stroke or ceiling < self._low.closure:
+            self._low = _Level(ceiling, last)
+        if stroke or floor > self._high.closure:
+            self._high = _Level(floor, last)
 
-    def _is_sparse(self, i: int) -> bool:
-        return self._t[i] - self._t[i - 1] > max(self._debounce_s, _PLATEAU_S)
+    def _reversal(self, floor: float, ceiling: float) -> _Stroke | None:
+        """The stroke that a window with these least and greatest readings completes, if any."""
+        sign, needed = 0, self._travel
+        if self._strokes:
+            sign, origin, _ = self._strokes[-1]
+            reached = self._high if sign > 0 else self._low
+            needed = max(needed, _REVERSAL_SHARE * abs(reached.closure - origin.closure))
+        if sign <= 0 and floor - self._low.closure >= needed:
+            return _Stroke(1, self._low, len(self._t) - 1)
+        if sign >= 0 and self._high.closure - ceiling >= needed:
+            return _Stroke(-1, self._high, len(self._t) - 1)
+        return None
 
-    def _confirm(self, sign: int, i: int) -> None:
-        self._origins.append(self._origin(sign))
-        self._sign, self._low, self._high, self._pending = sign, i, i, None
+    def _strokes_at(self, now: float) -> list[_Stroke]:
+        if not self._t:
+            return []
+        # A short silence may be a late message. A long one is a signal sent on change only.
+        end = now if now - self._heard_until > _PLATEAU_S else self._heard_until
+        window = self._closure[max(0, bisect_right(self._t, end - self._debounce_s) - 1) :]
+        latest = self._reversal(min(window), max(window))
+        strokes = [*self._strokes, latest] if latest else self._strokes
+        return [stroke for stroke in strokes if self._t[stroke.certain] <= now]
 
-    def _onset(self, sign: int, start: int, end: int) -> float:
-        """When the stroke within samples `start` to `end` began.
-
-        A gripper that is pre-shaped on the way moves in stages, and the largest is the event.
-        """
+    def _onset(self, stroke: _Stroke, end: int) -> float:
+        """When a stroke began. One that goes in stages, as in pre-shaping, is its largest stage."""
+        start, end = stroke.origin.reading, max(end, stroke.certain + 1)
         t = np.array(self._t[start:end])
-        moved = sign * (np.array(self._closure[start:end]) - self._closure[start])
-        # Spikes that fell back are no part of the stroke: look at the ground gained for good.
-        peak = int(np.argmax(moved >= moved.max() - self._travel / 4))
-        gained = np.minimum.accumulate(moved[peak::-1])[::-1]
-        # The samples at which it first passed each of many evenly spaced levels.
-        levels = np.arange(self._travel / 4, gained[-1] + 1e-12, self._travel / 4)
-        passed = t[np.minimum(np.searchsorted(gained, levels), peak)].tolist() or [t[peak]]
-        stops = np.flatnonzero(np.diff(passed) > _PLATEAU_S) + 1
-        stage = max(np.split(np.array(passed), stops), key=len)
-        return float(t[bisect_left(t, stage[0])])
+        moved = stroke.sign * (np.array(self._closure[start:end]) - stroke.origin.closure)
+        # The ground gained for good, without the spikes that fell back.
+        before = np.minimum.accumulate(moved[stroke.certain - start :: -1])[::-1]
+        gained = np.maximum.accumulate(np.r_[before, moved[len(before) :]])
+        levels = np.linspace(self._travel / 2, gained[-1], 50)
+        passed = t[np.minimum(np.searchsorted(gained, levels), len(t) - 1)]
+        stages = np.split(passed, np.flatnonzero(np.diff(passed) > _PLATEAU_S) + 1)
+        return float(max(stages, key=len)[0])

@@ -1,15 +1,17 @@
 """Cutting an episode into transits at its gripper events."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geoentropy_ros.episodes.cleaning import clean_episode, thin_path
-from geoentropy_ros.episodes.episode import Episode, PoseTrack
+from geoentropy_ros.episodes.cleaning import clean_episode, clean_track, thin_path
+from geoentropy_ros.episodes.episode import Episode, GripperTrack, PoseTrack
 from geoentropy_ros.episodes.gripper import GripperEvent, GripperWatcher
 from geoentropy_ros.episodes.settings import EventKind, Settings
 
-_FLICKER_S = 0.5  # a gripper that is back where it was this soon has neither grasped nor released
+# A gripper that is back as it was this soon, and this near, has neither grasped nor released.
+_FLICKER_S, _FLICKER_REACH_M = 0.5, 0.15
 _MIN_REACH_SHARE = 0.15  # of how far the transit strays from its end
 
 
@@ -41,33 +43,69 @@ class _Stop:
     left: float
 
 
+class Segmenter:
+    """Cuts an episode whose samples arrive in pieces of any size, from one to all."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._watcher = GripperWatcher(settings)
+        self._poses: list[PoseTrack] = []
+        self._targets: list[PoseTrack] = []
+        self._events_reported = 0
+
+    def feed(
+        self, pose: PoseTrack | None, gripper: GripperTrack | None, target: PoseTrack | None = None
+    ) -> bool:
+        """Take the next clean samples, and say whether `cut` has a new event to show."""
+        if pose:
+            self._poses.append(pose)
+        if target:
+            self._targets.append(target)
+        if gripper and self._settings.events != ():
+            self._watcher.feed(gripper)
+        now = self._poses[-1].t[-1] if self._poses else -math.inf
+        reported, self._events_reported = self._events_reported, self._watcher.count(now)
+        return self._events_reported > reported
+
+    def cut(self, *, final: bool) -> Segmentation:
+        """The transits so far or, if `final`, those of the finished episode."""
+        if not self._poses:
+            return Segmentation((), (), ())
+        pose, target = _join(self._poses), _join(self._targets) if self._targets else None
+        events = self._watcher.events(math.inf if final else pose.t[-1])
+        stops, notes = _find_stops(pose, events, self._settings)
+        ends = [stop.arrived for stop in stops] or [float(pose.t[-1])]
+        starts = [float(pose.t[0])] + [stop.left for stop in stops]
+        if stops and _spread(pose, starts[0], ends[0]) < self._settings.min_reach_m:
+            notes.append(f"ignored the {stops[0].kind} at {ends[0]:.1f} s, before any motion")
+            stops, starts, ends = stops[1:], starts[1:], ends[1:] or [float(pose.t[-1])]
+        transits = [
+            _transit(pose, target, start, end, self._settings)
+            for start, end in zip(starts, ends, strict=False)
+        ]
+        return Segmentation(tuple(stop.kind for stop in stops), tuple(transits), tuple(notes))
+
+
 def segment(episode: Episode, settings: Settings) -> Segmentation:
     """Cut a whole episode. The result's notes include the episode's own."""
     episode = clean_episode(episode)
-    watcher = GripperWatcher(settings)
-    if episode.gripper is not None and settings.events != ():
-        watcher.feed(episode.gripper)
-    cut = cut_transits(episode.pose, episode.target, watcher.events(final=True), settings)
+    segmenter = Segmenter(settings)
+    segmenter.feed(episode.pose, episode.gripper, episode.target)
+    cut = segmenter.cut(final=True)
     return replace(cut, notes=episode.notes + cut.notes)
 
 
-def cut_transits(
-    pose: PoseTrack, target: PoseTrack | None, events: list[GripperEvent], settings: Settings
-) -> Segmentation:
-    """Cut clean poses, of a whole episode or of one under way, at the given events."""
-    if len(pose) == 0:
-        return Segmentation((), (), ())
-    stops, notes = _find_stops(pose, events, settings)
-    ends = [stop.arrived for stop in stops] or [float(pose.t[-1])]
-    starts = [float(pose.t[0])] + [stop.left for stop in stops]
-    if stops and _spread(pose, starts[0], ends[0]) < settings.min_reach_m:
-        notes.append(f"the {stops[0].kind} at {ends[0]:.1f} s came before any motion")
-        stops, starts, ends = stops[1:], starts[1:], ends[1:] or [float(pose.t[-1])]
-    transits = [
-        _transit(pose, target, start, end, settings)
-        for start, end in zip(starts, ends, strict=False)
-    ]
-    return Segmentation(tuple(stop.kind for stop in stops), tuple(transits), tuple(notes))
+def _join(pieces: list[PoseTrack]) -> PoseTrack:
+    """Replace the pieces by their concatenation, and return it."""
+    if len(pieces) > 1:
+        quaternions = [piece.quaternions for piece in pieces if piece.quaternions is not None]
+        joined = PoseTrack(
+            np.concatenate([piece.t for piece in pieces]),
+            np.concatenate([piece.positions for piece in pieces]),
+            np.concatenate(quaternions) if quaternions else None,
+        )
+        pieces[:] = [clean_track(joined)]
+    return pieces[0]
 
 
 def _find_stops(
@@ -87,16 +125,19 @@ def _find_stops(
 
     stops: list[_Stop] = []
     for stop in merged:
-        before = stops[-1] if stops and stops[-1].kind != stop.kind else None
-        if before is None:
+        if not stops:
             stops.append(stop)
-        elif (in_place := _spread(pose, before.left, stop.arrived) < settings.min_reach_m) and (
-            stop is merged[-1] and stop.kind == "close" and len(stops) > 1
-        ) and stop.arrived - before.left >= _FLICKER_S:
+            continue
+        flickered = stop.arrived - stops[-1].left < _FLICKER_S and (
+            _spread(pose, stops[-1].left, stop.arrived) < _FLICKER_REACH_M
+        )
+        in_place = _spread(pose, stops[-1].left, stop.arrived) < settings.min_reach_m
+        after_release = stop is merged[-1] and stop.kind == "close" and len(stops) > 1
+        if in_place and after_release and not flickered:
             notes.append(f"ignored the close at {stop.arrived:.1f} s, after the last release")
-        elif in_place or stop.arrived - before.left < _FLICKER_S:
-            stops.pop()
-            notes.append(f"ignored a {before.kind} and {stop.kind} at {stop.arrived:.1f} s")
+        elif in_place or flickered:
+            undone = stops.pop()
+            notes.append(f"ignored the {undone.kind} at {undone.arrived:.1f} s, which was undone")
         else:
             stops.append(stop)
     return stops, notes
@@ -105,8 +146,13 @@ def _find_stops(
 def _positions(pose: PoseTrack, start: float, end: float) -> np.ndarray:
     """The path from `start` to `end`, interpolated where they fall between samples."""
     first, last = np.searchsorted(pose.t, start, "right"), np.searchsorted(pose.t, end, "left")
-    ends = [[np.interp(t, pose.t, axis) for axis in pose.positions.T] for t in (start, end)]
-    return np.vstack([ends[0], pose.positions[first:last], ends[1]])
+    return np.vstack([_position(pose, start), pose.positions[first:last], _position(pose, end)])
+
+
+def _position(pose: PoseTrack, t: float) -> list[float]:
+    after = int(np.searchsorted(pose.t, t))
+    around = pose[max(0, after - 1) : after + 1]
+    return [float(np.interp(t, around.t, axis)) for axis in around.positions.T]
 
 
 def _spread(pose: PoseTrack, start: float, end: float) -> float:

@@ -1,0 +1,124 @@
+"""Robot profiles: which topics and fields hold what, in which units."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from geoentropy_ros.episodes.config import Config, load_config, suggest
+from geoentropy_ros.errors import UserError
+from geoentropy_ros.resources import config_dir
+
+
+def _absolute_topic(name: str) -> str:
+    name = "/" + name.strip().removeprefix("/")
+    if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", name):
+        raise ValueError(f"'{name}' is no ROS topic name")
+    return name
+
+
+def _full_type(name: str) -> str:
+    if not (parts := re.fullmatch(r"(\w+)(?:/msg)?/(\w+)", name.strip())):
+        raise ValueError(f"'{name}' is no message type; write it like std_msgs/msg/Float64")
+    return f"{parts[1]}/msg/{parts[2]}"
+
+
+TopicName = Annotated[str, AfterValidator(_absolute_topic)]
+TypeName = Annotated[str, AfterValidator(_full_type)]
+# One field path or several, whose numbers are taken in order.
+Fields = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+CameraName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+
+TF_TYPE = "tf2_msgs/msg/TFMessage"
+
+
+class Source(Config):
+    topic: TopicName
+    type: TypeName | None = None  # None: whatever is published
+    rate_hz: float | None = Field(default=None, gt=0)  # if given, a lower true rate is reported
+
+
+class TfFrames(Config):
+    base: str
+    tool: str
+    static_topic: TopicName = "/tf_static"
+
+
+class PoseSource(Source):
+    position: Fields = ("pose.position",)
+    quaternion: Fields | None = None  # without this and `rpy`: pose.orientation
+    quaternion_order: Literal["xyzw", "wxyz"] = "xyzw"
+    rpy: Fields | None = None  # roll, pitch and yaw about the fixed axes
+    length_unit: Literal["m", "cm", "mm"] = "m"
+    angle_unit: Literal["rad", "deg"] = "rad"
+    tf: TfFrames | None = None  # compose the pose from transforms instead
+
+    @model_validator(mode="after")
+    def _one_orientation(self) -> "PoseSource":
+        if sum(given is not None for given in (self.quaternion, self.rpy, self.tf)) > 1:
+            raise ValueError("give only one of 'quaternion', 'rpy' and 'tf'")
+        return self
+
+
+class GripperSource(Source):
+    joint: str | None = None  # in a JointState; the published name may have a prefix
+    field: str | None = None
+    open: float  # the readings at both ends of the range
+    closed: float
+    on_change: bool = False  # published only when it changes, so silence is no fault
+
+    @model_validator(mode="after")
+    def _is_readable(self) -> "GripperSource":
+        if (self.joint is None) == (self.field is None):
+            raise ValueError("give either 'joint' or 'field'")
+        if self.open == self.closed:
+            raise ValueError("'open' and 'closed' must differ")
+        return self
+
+
+class Profile(Config):
+    name: str
+    frame: str = "base_link"  # that the poses are expressed in
+    pose: PoseSource
+    gripper: GripperSource | None = None
+    target: PoseSource | None = None
+    commanded_pose: PoseSource | None = None
+    commanded_gripper: GripperSource | None = None
+    cameras: dict[CameraName, Source] = Field(default_factory=dict)
+    extra_topics: tuple[TopicName, ...] = ()  # recorded as they are
+
+    def motion_sources(self) -> dict[str, PoseSource | GripperSource]:
+        """The sources that are present, by the name of the `Episode` field that they fill."""
+        names = ("pose", "gripper", "target", "commanded_pose", "commanded_gripper")
+        return {name: source for name in names if (source := getattr(self, name))}
+
+    def motion_topics(self) -> set[str]:
+        sources = self.motion_sources().values()
+        static = {s.tf.static_topic for s in sources if isinstance(s, PoseSource) and s.tf}
+        return static | {source.topic for source in sources}
+
+    def topics(self) -> dict[str, str | None]:
+        """Every topic to record, with its type where the profile names one."""
+        topics: dict[str, str | None] = {}
+        for source in [*self.motion_sources().values(), *self.cameras.values()]:
+            if isinstance(source, PoseSource) and source.tf:
+                topics[source.tf.static_topic] = topics[source.topic] = TF_TYPE
+            topics[source.topic] = source.type or topics.get(source.topic)
+        return dict.fromkeys(self.extra_topics) | topics
+
+
+def shipped_profiles() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((config_dir() / "robots").glob("*.yaml"))}
+
+
+def load_profile(name_or_path: str) -> Profile:
+    """Load a shipped profile by name, or any other by the path of its file."""
+    shipped = shipped_profiles()
+    path = shipped.get(name_or_path.lower(), Path(name_or_path).expanduser())
+    if not path.is_file():
+        raise UserError(
+            f"'{name_or_path}' is neither a robot profile nor a file. "
+            f"{suggest(name_or_path, shipped)}"
+        )
+    return load_config(Profile, path)
