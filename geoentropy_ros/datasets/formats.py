@@ -10,7 +10,7 @@ def open_dataset(path: Path) -> Dataset:
     # Each reader is imported only when it is needed, to keep start-up short.
     if not path.exists():
         raise UserError(f"{path} does not exist.")
-    if path.is_dir():
+    if (path / "dataset.yaml").exists():
         from geoentropy_ros.datasets.recorded import open_recorded
 
         return open_recorded(path)

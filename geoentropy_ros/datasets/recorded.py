@@ -1,0 +1,123 @@
+"""Our own data set format, and its reader.
+
+dataset.yaml           format version, robot profile, task and settings
+episodes/000007/       a rosbag2 folder, with episode.json beside its metadata.yaml
+recording/ discarded/ interrupted/    the same, for episodes that do not count
+"""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from geoentropy_ros.datasets.bag import read_episode
+from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.datasets.mcap_file import McapFile
+from geoentropy_ros.episodes.config import Config, parse_config, read_yaml
+from geoentropy_ros.episodes.episode import Episode
+from geoentropy_ros.episodes.profile import Profile
+from geoentropy_ros.episodes.settings import Settings
+from geoentropy_ros.errors import UserError
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "dataset.yaml"
+INFO_FILE = "episode.json"
+SAVED, RECORDING, DISCARDED, INTERRUPTED = "episodes", "recording", "discarded", "interrupted"
+
+
+class Manifest(Config):
+    format_version: int = FORMAT_VERSION
+    task: str = ""
+    settings: Settings
+    profile: Profile
+
+
+class EpisodeInfo(BaseModel, frozen=True, defer_build=True):
+    operator: str = ""
+    recorded_at: datetime | None = None
+    success: bool = True
+    notes: tuple[str, ...] = ()
+
+
+def read_manifest(root: Path) -> Manifest:
+    path = root / MANIFEST_FILE
+    data = read_yaml(path)
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if version != FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {version}, and this release reads version "
+            f"{FORMAT_VERSION}. If a later release wrote it, upgrade geoentropy_ros."
+        )
+    return parse_config(Manifest, data, path)
+
+
+def episode_folders(root: Path, state: str = SAVED) -> dict[str, Path]:
+    """The episodes in one state, by id, oldest first. Any folder with an episode.json is one."""
+    folders = [
+        folder
+        for folder in (root / state).glob("*/")
+        if folder.name.isdecimal() or (folder / INFO_FILE).exists()
+    ]
+    numbered = sorted((int(f.name), f) for f in folders if f.name == folder_name(f.name))
+    others = sorted(f for f in folders if f.name != folder_name(f.name))
+    return {str(number): f for number, f in numbered} | {f"{state}/{f.name}": f for f in others}
+
+
+def folder_name(episode_id: str) -> str | None:
+    return f"{int(episode_id):06d}" if episode_id.isdecimal() else None
+
+
+def read_info(folder: Path) -> EpisodeInfo:
+    try:
+        return EpisodeInfo.model_validate_json((folder / INFO_FILE).read_bytes())
+    except OSError as error:
+        raise UserError(f"Cannot read {folder / INFO_FILE}: {error.strerror}.") from error
+    except ValidationError as error:
+        raise UserError(f"{folder / INFO_FILE} is damaged: {error.errors()[0]['msg']}.") from error
+
+
+def open_episode_bag(folder: Path) -> McapFile:
+    return McapFile(next(folder.glob("*.mcap"), folder / f"{folder.name}_0.mcap"))
+
+
+def load_recorded(folder: Path, manifest: Manifest, episode_id: str) -> Episode:
+    info = read_info(folder)
+    episode = read_episode(open_episode_bag(folder), manifest.profile, episode_id)
+    return replace(
+        episode,
+        success=info.success,
+        operator=info.operator,
+        task=manifest.task,
+        recorded_at=info.recorded_at,
+        notes=info.notes + episode.notes,
+    )
+
+
+def open_recorded(root: Path) -> Dataset:
+    manifest, folders = read_manifest(root), episode_folders(root)
+
+    def count_streams() -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for folder in folders.values():
+            with suppress(UserError):  # loading the episode names the damage
+                topics = open_episode_bag(folder).topics
+                counts.update({topic: found.messages for topic, found in topics.items()})
+        return counts
+
+    notes = tuple(
+        f"{count} more in {state}/, which do not count"
+        for state in (RECORDING, DISCARDED, INTERRUPTED)
+        if (count := len(episode_folders(root, state)))
+    )
+    return Dataset(
+        root,
+        f"geoentropy data set (robot {manifest.profile.name})",
+        list(folders),
+        lambda episode_id: load_recorded(folders[episode_id], manifest, episode_id),
+        count_streams,
+        manifest.settings,
+        notes,
+    )
