@@ -6,7 +6,9 @@ import time
 from contextlib import contextmanager
 
 import rclpy
+from std_srvs.srv import Trigger
 
+from geoentropy_ros.nodes import topics
 from geoentropy_ros.nodes.bringup import NodeSpec
 
 
@@ -33,3 +35,25 @@ def start_node(name, popen=None, **parameters):
             process.wait(20)
         finally:
             process.kill()
+
+
+def call(node, action):
+    """The collector's answer to one of the operator's actions."""
+    client = node.create_client(Trigger, topics.service_name(action))
+    try:
+        assert client.wait_for_service(60)
+        answer = client.call_async(Trigger.Request())
+        spin_until(node, answer.done)
+        return answer.result()
+    finally:
+        node.destroy_client(client)
+
+
+def latest(node, topic, condition=lambda _: True):
+    """Subscribe late to a topic, and return the first message that meets the condition."""
+    messages = []
+    subscription = topic.subscribe(node, messages.append)
+    try:
+        return spin_until(node, lambda: next(filter(condition, messages), None), 60)
+    finally:
+        node.destroy_subscription(subscription)

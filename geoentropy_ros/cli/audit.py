@@ -11,6 +11,7 @@ from geoentropy_ros.errors import UserError
 if TYPE_CHECKING:
     from geoentropy_ros.audit.report import Report
     from geoentropy_ros.datasets.dataset import Dataset
+    from geoentropy_ros.episodes.settings import Settings
 
 FrameOption = Annotated[
     str | None,
@@ -39,8 +40,9 @@ def audit(
     """Score data sets: H_G per phase, its interval, and which episodes count."""
     from geoentropy_ros.audit.report import report_json
     from geoentropy_ros.datasets.formats import open_dataset
+    from geoentropy_ros.episodes.settings import read_settings
 
-    overrides = setting_overrides(frame, events)
+    overrides = read_settings(frame=frame, events=events)
     datasets = [open_dataset(path) for path in paths]
     audits = [(dataset, _audit(dataset, overrides)) for dataset in datasets]
     failures = [_failure(dataset, report) for dataset, report in audits if not report.scored]
@@ -58,26 +60,10 @@ def audit(
         raise UserError("\n".join(failures))
 
 
-def setting_overrides(frame: str | None, events: str | None) -> dict[str, object]:
-    """The checked settings that `--frame` and `--events` give."""
-    from geoentropy_ros.episodes.config import parse_config
-    from geoentropy_ros.episodes.settings import Settings
-
-    given: dict[str, object] = {}
-    if frame is not None:
-        given["frame"] = frame.lower()
-    if events is not None:
-        kinds = [kind.strip() for kind in events.lower().replace("-", ",").split(",")]
-        if kinds != ["none"] and not set(kinds) <= {"close", "open"}:
-            raise UserError(f"--events takes a list such as close,open, or none; not '{events}'.")
-        given["events"] = [] if kinds == ["none"] else kinds
-    return parse_config(Settings, given, "Wrong option").model_dump(exclude_unset=True)
-
-
-def _audit(dataset: "Dataset", overrides: dict[str, object]) -> "Report":
+def _audit(dataset: "Dataset", overrides: "Settings") -> "Report":
     from geoentropy_ros.audit.scoreboard import Scoreboard
 
-    board = Scoreboard(dataset.settings.model_copy(update=overrides))
+    board = Scoreboard(dataset.settings.overridden_by(overrides))
     for episode in with_progress(dataset, len(dataset), f"Reading {dataset.path}"):
         board.add(episode)
     return board.report(baselines=True)

@@ -36,8 +36,23 @@ def parameter_file() -> Path:
     return config_dir() / "collect.yaml"
 
 
-def rviz_file() -> Path:
-    return config_dir() / "collect.rviz"
+def rviz_arguments(frame: str) -> list[str]:
+    return ["-d", str(config_dir() / "collect.rviz"), "-f", frame]
+
+
+def pose_frame(robot: str, dataset: str) -> str:
+    """The frame that the overlays will be in.
+
+    `ros2 launch` runs this with the system's Python, which has none of our libraries. So it only
+    peeks at the profile, and leaves it to the collector to say what is wrong with it.
+    """
+    shipped = config_dir() / "robots" / f"{robot.lower()}.yaml"
+    path = shipped if shipped.is_file() else Path(robot or Path(dataset, "dataset.yaml"))
+    try:
+        data = yaml.safe_load(path.expanduser().read_bytes())
+        return str({key.lower(): v for key, v in data.get("profile", data).items()}["frame"])
+    except (OSError, yaml.YAMLError, AttributeError, KeyError):
+        return "base_link"
 
 
 def executable_path(name: str) -> Path:

@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
@@ -28,9 +28,7 @@ def declare(node: Node, name: str, default: Value, description: str) -> Value:
     descriptor = ParameterDescriptor(description=description, dynamic_typing=True)
     value = node.declare_parameter(name, default, descriptor).value
     kind = type(default)
-    if kind is str:
-        return cast(Value, "" if value is None else str(value))
-    if type(value) is kind or (kind is float and type(value) is int):
+    if kind is str or type(value) is kind or (kind is float and type(value) is int):
         return kind(value)
     raise UserError(f"The parameter '{name}' must be a {kind.__name__}, not {value!r}.")
 
@@ -57,6 +55,6 @@ def run_node(factory: Callable[[], Node]) -> None:
     except UserError as error:
         sys.exit(f"Error: {error}")
     finally:
-        if node is not None:
+        if node is not None:  # a shutdown would also destroy a node that is only half made
             node.destroy_node()
-        rclpy.try_shutdown()
+            rclpy.try_shutdown()

@@ -1,0 +1,82 @@
+"""What the ROS benchmarks share: a robot in a process of its own, and a process's costs."""
+
+import os
+import platform
+import time
+from pathlib import Path
+
+import rclpy
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from geoentropy_ros.episodes.encoding import Message
+from geoentropy_ros.nodes import topics
+from geoentropy_ros.nodes.isolation import private_ros_environment
+from geoentropy_ros.nodes.subscriptions import load_message_type
+
+
+def private_node() -> Node:
+    os.environ.update(private_ros_environment())
+    rclpy.init()
+    return rclpy.create_node("benchmark")
+
+
+def hardware() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.split(":")[1] for line in lines if "model name" in line), "")
+    return f"{model.strip()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all of a process's threads, the middleware's included."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mib(pid: int) -> float:
+    return (
+        int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+    )
+
+
+class Robot:
+    """Publishes serialised messages when their stamps fall due."""
+
+    def __init__(self, node: Node, types: dict[str, str]) -> None:
+        self.publishers = {
+            topic: node.create_publisher(load_message_type(name)[0], topic, 2000)
+            for topic, name in types.items()
+        }
+
+    def wait_for_subscribers(self) -> None:
+        while not all(publisher.get_subscription_count() for publisher in self.publishers.values()):
+            time.sleep(0.05)
+        time.sleep(0.5)
+
+    def play(self, messages: list[Message], speed: float = 1.0) -> None:
+        started = time.monotonic()
+        for message in messages:
+            due = started + (message.time_ns - messages[0].time_ns) / 1e9 / speed
+            if (early := due - time.monotonic()) > 0:
+                time.sleep(early)
+            self.publishers[message.topic].publish(message.data)
+
+
+class Operator:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._clients = {
+            action: node.create_client(Trigger, topics.service_name(action))
+            for action in ("start", "save", "discard")
+        }
+
+    def wait_for_collector(self) -> None:
+        for client in self._clients.values():
+            client.wait_for_service()
+
+    def __call__(self, action: str) -> str:
+        answer = self._clients[action].call_async(Trigger.Request())
+        rclpy.spin_until_future_complete(self._node, answer)
+        if not answer.result().success:
+            raise RuntimeError(answer.result().message)
+        return answer.result().message

@@ -1,0 +1,8 @@
+# Parameters for collect.launch.py and the demo. Launch arguments override them.
+collector:
+  ros__parameters:
+    dataset: dataset
+    operator: ""
+monitor:
+  ros__parameters:
+    output: stdout

@@ -1,0 +1,89 @@
+"""The collector's results as messages."""
+
+from array import array
+
+import numpy as np
+from geometry_msgs.msg import Point
+from std_msgs.msg import Header
+
+from geoentropy_ros import msg
+from geoentropy_ros.audit.report import PhaseReport, Report, Score
+from geoentropy_ros.audit.scoreboard import Scoreboard
+from geoentropy_ros.collection.verdict import Verdict
+
+
+def floats(values: object) -> "array[float]":
+    """A float32[] field's value, which rclpy takes without looking at each number."""
+    return array("f", np.asarray(values, np.float32).tobytes())
+
+
+def entropy_message(header: Header, report: Report) -> msg.Entropy:
+    return msg.Entropy(
+        header=header,
+        **_score_fields(report),
+        phases=[phase_message(phase) for phase in report.phases],
+        scored=report.scored,
+        excluded=report.excluded,
+        frame=report.settings.frame or "",
+        waypoints=report.settings.waypoints,
+    )
+
+
+def phase_message(phase: PhaseReport) -> msg.PhaseEntropy:
+    return msg.PhaseEntropy(
+        **_score_fields(phase),
+        index=phase.index,
+        name=phase.name,
+        n=phase.n,
+        d_eff=float(phase.d_eff),
+        total_variance=float(phase.total_variance),
+    )
+
+
+def history_message(header: Header, board: Scoreboard) -> msg.History:
+    phases = [
+        msg.PhaseShapes(
+            name=phase.name,
+            episodes=phase.episodes,
+            influences=floats(phase.influences),
+            paths=floats(phase.paths),
+            shapes=floats(phase.shapes),
+        )
+        for phase in board.phases()
+    ]
+    curve = board.curve()
+    return msg.History(
+        header=header,
+        waypoints=board.settings.waypoints,
+        phases=phases,
+        curve_episodes=[point.episodes for point in curve],
+        curve_h_g=array("d", (point.h_g for point in curve)),
+        curve_low=array("d", (point.low for point in curve)),
+        curve_high=array("d", (point.high for point in curve)),
+    )
+
+
+def transit_message(
+    header: Header, episode_id: str, waypoints: np.ndarray, score: PhaseReport, influence: float
+) -> msg.Transit:
+    return msg.Transit(
+        header=header,
+        episode=episode_id,
+        path=[Point(x=x, y=y, z=z) for x, y, z in waypoints.tolist()],
+        provisional=phase_message(score),
+        influence=float(influence),
+    )
+
+
+def verdict_message(header: Header, verdict: Verdict) -> msg.Verdict:
+    return msg.Verdict(header=header, **vars(verdict))
+
+
+def _score_fields(score: Score) -> dict[str, object]:
+    return {
+        "h_g": float(score.h_g),
+        "h_g_corrected": float(score.h_g_corrected),
+        "interval": np.array(score.interval, np.float64),
+        "straight_line_h_g": float(score.straight_line_h_g),
+        "note": score.note,
+    }
