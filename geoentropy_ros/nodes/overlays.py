@@ -25,6 +25,7 @@ MAX_PATH_POINTS = 25
 MAX_TRAIL_POINTS = 200
 MAX_TEXT_LENGTH = 60
 
+MIN_WORKSPACE_M = 0.7  # the least width kept free for the transits and their labels
 CELL_M = 0.28  # the room for one phase's shapes
 LINE_M = 0.0025
 SAME_PLACE_M = 0.005
@@ -71,7 +72,8 @@ class Scene:
         # Rounded outwards, so that the labels hold still from one episode to the next.
         low, high = np.floor(workspace.min(0) * 10) / 10, np.ceil(workspace.max(0) * 10) / 10
         x, y, z = (low + high) / 2
-        return cls(phases, *np.array([[x, low[1], z], [x, high[1], z], [high[0], y, low[2]]]))
+        side = max(high[1] - low[1], MIN_WORKSPACE_M) / 2
+        return cls(phases, *np.array([[x, y - side, z], [x, y + side, z], [high[0], y, low[2]]]))
 
 
 def transit_markers(scene: Scene, frame: str) -> MarkerArray:
