@@ -37,6 +37,7 @@ else()
 endif()
 
 # Executables: the command line, and every module in nodes/ that has a main().
+include(cmake/choose_python.cmake)
 function(install_executable name module)
   configure_file(cmake/executable.in executables/${name} @ONLY)
   foreach(destination IN LISTS ARGN)
@@ -53,5 +54,11 @@ foreach(node_module IN LISTS node_modules)
     install_executable(${node} nodes.${node} lib/${PROJECT_NAME})
   endif()
 endforeach()
+
+# ROS from wheels has no setup script for install/setup.bash to chain to, so name it there.
+get_filename_component(ros_prefix "${ament_cmake_DIR}/../../.." ABSOLUTE)
+if(EXISTS "${ros_prefix}/pyvenv.cfg")
+  ament_environment_hooks(cmake/ros_wheels.dsv.in)
+endif()
 
 ament_package()

@@ -49,9 +49,9 @@ build_package() {
   local interfaces executables
   interfaces=$(
     shopt -s nullglob
-    cd "$root" && cksum CMakeLists.txt package.xml cmake/* msg/*.msg srv/*.srv
+    cd "$root" && cksum CMakeLists.txt package.xml requirements/ros-wheels.in msg/*.msg srv/*.srv
   )
-  executables=$(grep -ls '^def main(' "$root"/geoentropy_ros/nodes/*.py || true)
+  executables=$(cd "$root" && cksum cmake/* && grep -l '^def main(' geoentropy_ros/nodes/*.py || true)
   ensure "$venv/.built" "$root $interfaces $executables" build "$interfaces"
 }
 
@@ -63,6 +63,7 @@ activate_python() {
     prepend CMAKE_PREFIX_PATH "$venv"
     # The wheels set their library path at start-up, unless a parent claims to have done so.
     unset _ROS_WHEELS_BOOTSTRAP_COMPLETE
+    unset RMW_IMPLEMENTATION # they bring Fast DDS alone
   fi
 }
 
@@ -79,5 +80,7 @@ activate_package() {
 keep_dds_on_loopback() {
   export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
   if [[ $ros == humble ]]; then export ROS_LOCALHOST_ONLY=1; fi
-  unset ROS_STATIC_PEERS ROS_DISCOVERY_SERVER
+  # Peers that are named in any of these are still contacted, whatever the range.
+  unset ROS_STATIC_PEERS ROS_DISCOVERY_SERVER CYCLONEDDS_URI \
+    FASTDDS_DEFAULT_PROFILES_FILE FASTRTPS_DEFAULT_PROFILES_FILE
 }

@@ -1,5 +1,7 @@
 # The slow steps of ./run. Each can be interrupted at any point and run again.
 
+trap 'say "Interrupted. Run the same command again to carry on."; exit 130' INT
+
 fail() {
   say "$*"
   exit 1
@@ -89,7 +91,7 @@ install_group() {
   [[ ! -e $venv/.installing ]] || options+=(--reinstall)
   touch "$venv/.installing"
   say "Installing Python packages ($group)"
-  "$venv/bin/uv" pip install --python "$venv/bin/python" --constraints "$lock" \
+  "$venv/bin/uv" pip install --python "$venv/bin/python" --constraints "$lock" --build-constraints "$lock" \
     -r "$root/pyproject.toml" "${options[@]}" 2> >(grep --line-buffered -v '^ [-+~] ' >&2) ||
     fail "Could not install the Python packages; the cause is above."
   [[ $ros != wheels ]] || localise_wheel_includes
@@ -117,21 +119,21 @@ install_build_tools() {
 }
 
 build() {
-  local interfaces=$1 stamp=$home/build/.finished
+  local interfaces=$1 stamp=$home/build/.finished log=$home/build.log
   install_build_tools
   # Compiled files are reused only from a finished build of the same messages.
   is_current "$stamp" "$interfaces" || rm -rf "$home/build"
   rm -f "$stamp"
   say "Building the messages and executables (up to a minute)"
-  colcon --log-base /dev/null build --paths "$root" \
+  colcon --log-base /dev/null build --paths "$root" --event-handlers console_direct+ \
     --build-base "$home/build" --install-base "$install" --cmake-force-configure \
-    --cmake-args --no-warn-unused-cli -Wno-dev -DBUILD_TESTING=OFF -DGEOENTROPY_EDITABLE=ON \
-    "-DPython3_EXECUTABLE=$venv/bin/python" ||
-    fail "The build failed; the cause is above."
+    --cmake-args -DGEOENTROPY_EDITABLE=ON "-DPython3_EXECUTABLE=$venv/bin/python" 2>&1 |
+    tee "$log" | sed -un '/%\] Built target/p' ||
+    { tail -n 40 "$log" && fail "The build failed; all of its output is in $log"; }
   echo "$interfaces" >"$stamp"
 
   # ./install leads to the build for a real ROS if there is one, and never replaces a folder.
   if [[ ! -e $root/install || (-L $root/install && $ros != wheels) ]]; then
-    ln -sfn "$install" "$root/install"
+    ln -sfnr "$install" "$root/install"
   fi
 }
