@@ -51,7 +51,10 @@ build_package() {
     shopt -s nullglob
     cd "$root" && cksum CMakeLists.txt package.xml requirements/ros-wheels.in msg/*.msg srv/*.srv
   )
-  executables=$(cd "$root" && cksum cmake/* && grep -l '^def main(' geoentropy_ros/nodes/*.py || true)
+  executables=$(
+    cd "$root" && cksum cmake/* && echo launch/*.launch.*
+    grep -l '^def main(' geoentropy_ros/nodes/*.py || true
+  )
   ensure "$venv/.built" "$root $interfaces $executables" build "$interfaces"
 }
 
