@@ -3,7 +3,6 @@
 ./run python benchmarks/collector_cpu.py
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -23,11 +22,14 @@ EMPTY_SUBSCRIBER = """
 import rclpy
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
-rclpy.init(signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
+rclpy.init()
 node = rclpy.create_node("empty")
 node.create_subscription(PoseStamped, "/tool_pose", lambda _: None, 2000)
 node.create_subscription(JointState, "/joint_states", lambda _: None, 2000)
-rclpy.spin(node)
+try:
+    rclpy.spin(node)
+except rclpy.executors.ExternalShutdownException:
+    node.destroy_node()
 """
 
 
@@ -39,7 +41,7 @@ def measure(robot, command, act):
         for i in range(EPISODES)
     ]
     takes = [list(encode_episode(episode, profile, time.time_ns())) for episode in episodes]
-    with Processes(os.environ) as processes:
+    with Processes() as processes:
         pid = processes.start(command).pid
         robot.wait_for_subscribers()
         before, started = cpu_seconds(pid), time.monotonic()

@@ -6,7 +6,6 @@ The clock starts when the collector takes the messages that confirm the event, b
 and decodes them, and stops when the monitor has handled the transit.
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -43,7 +42,7 @@ def main():
     node, profile, rng = private_node(), standard_profile(), np.random.default_rng(0)
     robot = Robot(node, {source.topic: source.type for source in (profile.pose, profile.gripper)})
     operator = Operator(node)
-    with tempfile.TemporaryDirectory() as scratch, Processes(os.environ) as processes:
+    with tempfile.TemporaryDirectory() as scratch, Processes() as processes:
         folder, log = Path(scratch, "data"), Path(scratch, "latencies")
         with closing(Store(folder, profile)) as store:
             for _ in range(STORED):

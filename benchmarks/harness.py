@@ -11,12 +11,12 @@ from std_srvs.srv import Trigger
 
 from geoentropy_ros.episodes.encoding import Message
 from geoentropy_ros.nodes import topics
-from geoentropy_ros.nodes.isolation import private_ros_environment
+from geoentropy_ros.nodes.isolation import isolate_ros
 from geoentropy_ros.nodes.subscriptions import load_message_type
 
 
 def private_node() -> Node:
-    os.environ.update(private_ros_environment())
+    isolate_ros()
     rclpy.init()
     return rclpy.create_node("benchmark")
 
@@ -70,13 +70,10 @@ class Operator:
             for action in ("start", "save", "discard")
         }
 
-    def wait_for_collector(self) -> None:
-        for client in self._clients.values():
-            client.wait_for_service()
-
     def __call__(self, action: str) -> str:
+        self._clients[action].wait_for_service(60)
         answer = self._clients[action].call_async(Trigger.Request())
-        rclpy.spin_until_future_complete(self._node, answer)
+        rclpy.spin_until_future_complete(self._node, answer, timeout_sec=60)
         if not answer.result().success:
             raise RuntimeError(answer.result().message)
         return answer.result().message

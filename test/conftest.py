@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from geoentropy_ros.nodes.isolation import private_ros_environment
+from geoentropy_ros.nodes.isolation import isolate_ros
 
-os.environ.update(private_ros_environment())
+isolate_ros()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -25,7 +25,7 @@ def real_data():
 def ros_node():
     """A real rclpy node, on this machine only and on a domain of this test's own."""
     rclpy = pytest.importorskip("rclpy", reason="needs ROS 2; run the tests with ./run test")
-    os.environ.update(private_ros_environment())
+    isolate_ros()
     rclpy.init(signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
     node = rclpy.create_node("test")
     yield node

@@ -1,18 +1,14 @@
-"""The list of commands, and how their failures end."""
+"""Gathering the commands, and how their failures end."""
 
+import importlib
+import pkgutil
 import sys
 
 import typer
 
-from geoentropy_ros.cli.audit import audit
-from geoentropy_ros.cli.demo import demo
-from geoentropy_ros.cli.info import info
+from geoentropy_ros.cli import commands
 from geoentropy_ros.cli.output import printable
-from geoentropy_ros.cli.restore import restore
 from geoentropy_ros.errors import UserError
-
-# Each command imports what is heavy inside its function, so that `--help` stays quick.
-COMMANDS = (demo, audit, info, restore)
 
 app = typer.Typer(
     help="Measure the Geometric Entropy (H_G) of robot demonstrations.",
@@ -21,8 +17,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in COMMANDS:
-    app.command()(command)
+for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
+    command = getattr(importlib.import_module(f"{commands.__name__}.{name}"), name)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command()(command)
 
 
 def main() -> None:

@@ -43,6 +43,7 @@ class Inputs:
         self.pose_stream = self.streams[profile.pose.topic]
         self.decoders = {name: decoder_for(s) for name, s in profile.motion_sources().items()}
         self.sampled_at: dict[str, float] = {}  # per source: monotonic time of its last sample
+        self.latest: dict[str, Any] = {}  # per source: its last sample, as a track of one
         self.errors: dict[str, str] = {}  # per source: why its last messages were unreadable
         self.pictured: set[str] = set()  # camera topics that gave a readable picture
 
@@ -78,5 +79,6 @@ class Inputs:
                 continue
             if track and (track := clean_track(track)):
                 tracks[name], self.sampled_at[name] = track, time.monotonic()
+                self.latest[name] = track[-1:]
                 self.errors.pop(name, None)
         return Motion(**tracks)

@@ -212,6 +212,8 @@ class Collector(Node):
                 episode=take.id if take else session.store.next_id,
                 duration=float(take.duration_s if take else 0),
                 trail=messages.floats(take.trail if take else []),
+                hand=messages.pose_values(session.inputs.latest.get("pose"))[:3],
+                target=messages.pose_values(session.inputs.latest.get("target")),
                 problems=self._problems,
             )
         )

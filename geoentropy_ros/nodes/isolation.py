@@ -7,18 +7,27 @@ import socket
 # Domains whose DDS ports lie below Linux's ephemeral range; labs mostly use the low numbers.
 _DOMAINS = range(50, 102)
 
+# Peers named through these are contacted even when discovery is local.
+_WAYS_OUT = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "CYCLONEDDS_URI",
+)
 
-def private_ros_environment() -> dict[str, str]:
-    """Variables that confine ROS to this machine, on a domain that nothing here is using."""
-    local_only = (
-        {"ROS_LOCALHOST_ONLY": "1"}
-        if os.environ.get("ROS_DISTRO") == "humble"
-        else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-    )
+
+def isolate_ros() -> None:
+    """Confine this process and its children to this machine, on a domain that nothing is using."""
+    for name in _WAYS_OUT:
+        os.environ.pop(name, None)
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):  # it goes through a router instead
+        os.environ["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
     domains = random.SystemRandom().sample(_DOMAINS, len(_DOMAINS))
-    domain = next(filter(_is_free, domains), domains[0])
-    no_peers = {"ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
-    return {"ROS_DOMAIN_ID": str(domain), **local_only, **no_peers}
+    os.environ["ROS_DOMAIN_ID"] = str(next(filter(_is_free, domains), domains[0]))
 
 
 def _is_free(domain: int) -> bool:

@@ -10,6 +10,7 @@ from geoentropy_ros import msg
 from geoentropy_ros.audit.report import PhaseReport, Report, Score
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.collection.verdict import Verdict
+from geoentropy_ros.episodes.episode import PoseTrack
 
 
 def floats(values: object) -> "array[float]":
@@ -73,6 +74,13 @@ def transit_message(
         provisional=phase_message(score),
         influence=float(influence),
     )
+
+
+def pose_values(track: PoseTrack | None) -> np.ndarray:
+    """The position and quaternion of a track's last sample, or NaN."""
+    if track is None or track.quaternions is None:
+        return np.full(7, np.nan)
+    return np.r_[track.positions[-1], track.quaternions[-1]]
 
 
 def verdict_message(header: Header, verdict: Verdict) -> msg.Verdict:

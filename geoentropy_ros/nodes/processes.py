@@ -17,15 +17,13 @@ _GRACE_S = 15.0
 class Processes:
     """Stops what it started, last first, on leaving the `with` block for any reason."""
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = environment
+    def __init__(self) -> None:
         self._children: list[subprocess.Popen[bytes]] = []
 
     def start(self, command: list[str]) -> "subprocess.Popen[bytes]":
         prctl = ctypes.CDLL(None).prctl
         child = subprocess.Popen(
             command,
-            env=self._environment,
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,  # standard output is kept for the result
             start_new_session=True,  # Ctrl-C reaches us alone, and we stop them in order

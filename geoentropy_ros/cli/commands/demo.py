@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from geoentropy_ros.cli.audit import FrameOption
+from geoentropy_ros.cli.commands.audit import FrameOption
 from geoentropy_ros.cli.output import JsonOption, print_json, printable
 from geoentropy_ros.errors import UserError
 
@@ -48,7 +48,7 @@ def demo(
             "episodes": episodes or 0,
             "speed": speed,
             "seed": seed + len(episode_folders(out)),  # added episodes are new ones
-            "wait": float(_CATCH_UP_S),
+            "wait": _CATCH_UP_S + len(episode_folders(out)),  # the collector reads them first
         }
         try:
             report = _run(collector, replay, out, Path(scratch, "report.json"), rviz=not as_json)
@@ -91,7 +91,7 @@ def _run(
     """Run the nodes to the end, and return the last report that the monitor received."""
     from geoentropy_ros.datasets.recorded import episode_folders
     from geoentropy_ros.nodes import bringup
-    from geoentropy_ros.nodes.isolation import private_ros_environment
+    from geoentropy_ros.nodes.isolation import isolate_ros
     from geoentropy_ros.nodes.processes import Processes, wait_until
 
     def report() -> dict[str, Any]:
@@ -100,7 +100,8 @@ def _run(
     nodes = bringup.collection_nodes(
         {**collector, "dataset": str(out)}, {"report_file": str(report_file)}
     )
-    with Processes({**os.environ, **private_ros_environment()}) as processes:
+    isolate_ros()
+    with Processes() as processes:
         running = {
             node.executable: processes.start(
                 [*node.command(bringup.parameter_file()), "--log-level", "warn"]
@@ -109,8 +110,8 @@ def _run(
         }
         if rviz and shutil.which("rviz2") and os.environ.get("DISPLAY"):
             processes.start(["rviz2", *bringup.rviz_arguments(bringup.pose_frame("", str(out)))])
-        wait_until(report_file.exists, running, _CATCH_UP_S + len(episode_folders(out)))
         player = processes.start(bringup.NodeSpec("replay", replay).command())
+        wait_until(report_file.exists, running, float(replay["wait"]))
         wait_until(lambda: player.poll() is not None, running)
         if player.returncode:
             raise UserError("The replay stopped, for the reason above.")
