@@ -95,7 +95,25 @@ install_group() {
     -r "$root/pyproject.toml" "${options[@]}" 2> >(grep --line-buffered -v '^ [-+~] ' >&2) ||
     fail "Could not install the Python packages; the cause is above."
   [[ $ros != wheels ]] || localise_wheel_includes
+  case $group in
+    train) install_torch ;;
+    sim) install_library libOSMesa.so libosmesa6 ;;
+    realsense) install_library libusb-1.0.so libusb-1.0-0 ;;
+  esac
   rm "$venv/.installing"
+}
+
+# With pip, whose settings say whether a lab wants a CPU or a CUDA build.
+install_torch() {
+  "$venv/bin/python" -c 'import torch' 2>/dev/null && return
+  say "Installing torch (several GB with CUDA)"
+  "$venv/bin/python" -m pip uninstall --quiet --yes torch 2>/dev/null || true # one cut off half-way
+  "$venv/bin/python" -m pip install --disable-pip-version-check -r "$root/requirements/torch.in" ||
+    fail "Could not install torch; the cause is above."
+}
+
+install_library() {
+  [[ $(PATH=$PATH:/sbin ldconfig -p) == *"$1"* ]] || install_system_packages "$2"
 }
 
 python_headers() { "$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))'; }
