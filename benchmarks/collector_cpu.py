@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import Operator, Robot, cpu_seconds, hardware, private_node
+from harness import Operator, Robot, private_node
+from machine import cpu_seconds, hardware
 
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.episodes.encoding import encode_episode, standard_profile

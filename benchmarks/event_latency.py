@@ -13,7 +13,8 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from harness import Operator, Robot, hardware, private_node
+from harness import Operator, Robot, private_node
+from machine import hardware
 
 from geoentropy_ros.datasets.recorded_writer import add_episode
 from geoentropy_ros.datasets.store import Store

@@ -1,9 +1,6 @@
-"""What the ROS benchmarks share: a robot in a process of its own, and a process's costs."""
+"""What the ROS benchmarks share: a robot and its operator."""
 
-import os
-import platform
 import time
-from pathlib import Path
 
 import rclpy
 from rclpy.node import Node
@@ -19,24 +16,6 @@ def private_node() -> Node:
     isolate_ros()
     rclpy.init()
     return rclpy.create_node("benchmark")
-
-
-def hardware() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    model = next((line.split(":")[1] for line in lines if "model name" in line), "")
-    return f"{model.strip()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-
-
-def cpu_seconds(pid: int) -> float:
-    """User and system time of all of a process's threads, the middleware's included."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def resident_mib(pid: int) -> float:
-    return (
-        int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
-    )
 
 
 class Robot:
