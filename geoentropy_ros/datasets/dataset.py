@@ -5,8 +5,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
+from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.errors import UserError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user may have to say about data that does not describe itself."""
+
+    robot: Profile | None = None  # of a bag
+    columns: Mapping[str, str] = field(default_factory=dict)  # the data's own names, by ours
+    urdf: Path | None = None  # for data with joint angles only
+    tool_link: str | None = None
+    mask: str | None = None  # of a robomimic file
+    episodes: Path | None = None  # a curated list
+    topics: Mapping[str, str] = field(default_factory=dict)  # of a bag without a profile, by role
+    split: str = "auto"  # where a long bag is cut into episodes
 
 
 @dataclass(frozen=True)
@@ -18,6 +33,7 @@ class Dataset:
     count_streams: Callable[[], Mapping[str, int]]  # samples per topic, column group or key
     settings: Settings = field(default_factory=Settings)  # those stored with the data, if any
     notes: tuple[str, ...] = ()  # what the reader inferred or left out
+    sources: Mapping[str, str] = field(default_factory=dict)  # where pose, gripper, ... come from
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,21 +1,28 @@
 """`geoentropy info`: what a data set holds."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from geoentropy_ros.cli.output import JsonOption, console, print_json, printable
+from geoentropy_ros.cli.read_options import with_read_options
+
+if TYPE_CHECKING:
+    from geoentropy_ros.datasets.dataset import ReadOptions
 
 
+@with_read_options
 def info(
     path: Annotated[Path, typer.Argument(help="A CSV file or a recorded data set.")],
     as_json: JsonOption = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Show a data set's format, episodes and streams."""
     from geoentropy_ros.datasets.formats import open_dataset
 
-    dataset = open_dataset(path)
+    dataset = open_dataset(path, options)
     streams = dataset.count_streams()
     if as_json:
         print_json(
