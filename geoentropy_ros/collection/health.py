@@ -30,6 +30,21 @@ class Finding:
     def __str__(self) -> str:
         return f"{self.name}{f' ({self.stream.topic})' if self.stream else ''}: {self.text}"
 
+    def facts(self) -> dict[str, str | float | None]:
+        """What is known of its topic. The offset is that of its stamps from this computer."""
+        if (stream := self.stream) is None:
+            return {}
+        offset_ns = stream.offset_ns()
+        streaming = time.monotonic() - stream.heard_at < SILENCE_S
+        return {
+            "topic": stream.topic,
+            "type": stream.message_type.name if stream.message_type else None,
+            "qos": stream.qos or None,
+            "messages": stream.count,
+            "rate_hz": round(stream.rate_hz(), 1) if streaming else 0.0,
+            "clock_offset_s": None if offset_ns is None else round(offset_ns / 1e9, 4),
+        }
+
 
 def check_inputs(inputs: Inputs) -> list[Finding]:
     """One finding per source of the profile."""
