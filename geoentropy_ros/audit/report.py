@@ -40,6 +40,8 @@ class EpisodeReport:
     notes: tuple[str, ...]
     operator: str
     recorded_at: datetime | None
+    faults: tuple[str, ...] = ()  # gaps, and dropped or repeated frames
+    idle_start_s: float = 0.0
 
 
 @dataclass(frozen=True)

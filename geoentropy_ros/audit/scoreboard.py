@@ -1,7 +1,9 @@
 """The one scorer behind the live collector and the audit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +18,22 @@ from geoentropy_ros.audit.scoring import (
     stack_transits,
 )
 from geoentropy_ros.audit.selection import Selection, phase_names, select
-from geoentropy_ros.audit.summary import EpisodeSummary, summarise, summarise_transit
+from geoentropy_ros.audit.summary import (
+    EpisodeSummary,
+    TransitSummary,
+    summarise,
+    summarise_transit,
+)
+from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.entropy.measure import GeometricEntropy
 from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
 from geoentropy_ros.episodes.settings import EventKind, Settings
 from geoentropy_ros.episodes.transits import Transit
 
 _CURVE_RESOLUTION = 20  # the curve steps by the episodes so far, divided by this
+
+# Given items, their number and a label, it yields the items and shows how far they have got.
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +45,22 @@ class PhaseTransits:
     paths: np.ndarray  # (n, T, 3) where they happened, in the base frame [m]
     shapes: np.ndarray  # (n, T, 3) aligned and scaled
     influences: np.ndarray  # (n,) on the phase's H_G; NaN where undefined
+    operators: tuple[str, ...] = ()
+    summaries: tuple[TransitSummary, ...] = ()
+
+    @cached_property
+    def target_rotations(self) -> np.ndarray:
+        """(n, 3, 3) from the target's axes at each transit's end to the base's; NaN if unknown."""
+        unknown = np.full((3, 3), np.nan)
+        found = [transit.rotations_to_base.get("target", unknown) for transit in self.summaries]
+        return np.array(found).reshape(-1, 3, 3)
+
+    @cached_property
+    def target_positions(self) -> np.ndarray:
+        """(n, 3) where the target was at each transit's end [m]; NaN if unknown."""
+        unknown = np.full(3, np.nan)
+        found = [transit.target_position for transit in self.summaries]
+        return np.array([unknown if at is None else at for at in found]).reshape(-1, 3)
 
 
 @dataclass(frozen=True)
@@ -105,15 +132,18 @@ class Scoreboard:
 
     def phases(self) -> list[PhaseTransits]:
         selection, phases = self._state()
+        members = [[selection.scored[row] for row in phase.rows.tolist()] for phase in phases]
         return [
             PhaseTransits(
                 phase.name,
-                tuple(selection.scored[row].id for row in phase.rows.tolist()),
+                tuple(episode.id for episode in episodes),
                 phase.paths,
                 phase.shapes,
                 np.where(np.isfinite(phase.entropy.influences), phase.entropy.influences, np.nan),
+                tuple(episode.operator for episode in episodes),
+                tuple(episode.transits[index] for episode in episodes),
             )
-            for phase in phases
+            for index, (phase, episodes) in enumerate(zip(phases, members, strict=True))
         ]
 
     def curve(self) -> list[CurvePoint]:
@@ -133,6 +163,17 @@ class Scoreboard:
             selection = select(list(self._episodes.values()), self.settings)
             self._stacked = selection, stack_phases(selection, self.settings.waypoints)
         return self._stacked
+
+
+def score_dataset(
+    dataset: Dataset, settings: Settings | None = None, progress: Progress | None = None
+) -> Scoreboard:
+    """Read and score every episode. What `settings` sets overrides the data set's own."""
+    board = Scoreboard(dataset.settings.overridden_by(settings or Settings()))
+    label = f"Reading {dataset.path}"
+    for episode in progress(dataset, len(dataset), label) if progress else dataset:
+        board.add(episode)
+    return board
 
 
 def _shared_episodes(old: Selection | None, new: Selection) -> int:

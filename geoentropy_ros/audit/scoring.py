@@ -154,6 +154,8 @@ def _episode_report(
         notes=notes,
         operator=episode.operator,
         recorded_at=episode.recorded_at,
+        faults=episode.faults,
+        idle_start_s=episode.idle_start_s,
     )
 
 

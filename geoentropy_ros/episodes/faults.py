@@ -1,12 +1,19 @@
-"""Recording faults that an episode's stamps show."""
+"""Recording faults that an episode's stamps and first samples show."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from geoentropy_ros.episodes.cleaning import clean_track, noise_level
 from geoentropy_ros.episodes.episode import Episode
 
+LONG_IDLE_S = 1.0  # a wait this long at the start can teach a policy to wait for ever
+
 _MIN_GAP_S = 0.1  # shorter pauses in the poses are the jitter of a busy computer
+# An arm that stays within all of these of how it began is still at rest.
+_REST_M, _REST_SIGMAS, _REST_RAD, _REST_CLOSURE = 0.002, 9.0, math.radians(2), 0.05
+_NOISE_SAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -51,3 +58,26 @@ def recording_faults(episode: Episode) -> list[str]:
         if frames.repeated:
             faults.append(f"{name}: {frames.repeated} frames repeat a stamp")
     return faults
+
+
+def idle_start_s(episode: Episode) -> float:
+    """How long after the first pose the hand and the gripper are last seen as they began."""
+    pose = clean_track(episode.pose)
+    if len(pose) < 2:
+        return 0.0
+    radius_m = max(_REST_M, _REST_SIGMAS * noise_level(pose.positions[:_NOISE_SAMPLES]))
+    offsets = pose.positions - pose.positions[0]
+    moved = np.einsum("ij,ij->i", offsets, offsets) > radius_m**2
+    if pose.quaternions is not None:
+        norms = np.sqrt(np.einsum("ij,ij->i", pose.quaternions, pose.quaternions))
+        cosines = np.abs(pose.quaternions @ pose.quaternions[0]) / (norms * norms[0])
+        moved |= cosines < math.cos(_REST_RAD / 2)
+    end = _last_before(pose.t, moved)
+    if episode.gripper and (gripper := clean_track(episode.gripper)):
+        moved = np.abs(gripper.closure - gripper.closure[0]) > _REST_CLOSURE
+        end = min(end, _last_before(gripper.t, moved)) if moved.any() else end
+    return max(0.0, end - float(pose.t[0]))
+
+
+def _last_before(t: np.ndarray, moved: np.ndarray) -> float:
+    return float(t[moved.argmax() - 1] if moved.any() else t[-1])
