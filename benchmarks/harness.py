@@ -1,9 +1,11 @@
 """What the ROS benchmarks share: a robot and its operator."""
 
 import time
+from contextlib import suppress
 
 import rclpy
 from rclpy.node import Node
+from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from geoentropy_ros.episodes.encoding import Message
@@ -23,7 +25,9 @@ class Robot:
 
     def __init__(self, node: Node, types: dict[str, str]) -> None:
         self.publishers = {
-            topic: node.create_publisher(load_message_type(name)[0], topic, 2000)
+            topic: node.create_publisher(
+                load_message_type(name)[0], topic, 30 if "Image" in name else 2000
+            )
             for topic, name in types.items()
         }
 
@@ -49,10 +53,21 @@ class Operator:
             for action in ("start", "save", "discard")
         }
 
-    def __call__(self, action: str) -> str:
+    def send(self, action: str) -> Future:
         self._clients[action].wait_for_service(60)
-        answer = self._clients[action].call_async(Trigger.Request())
+        return self._clients[action].call_async(Trigger.Request())
+
+    def __call__(self, action: str) -> str:
+        answer = self.send(action)
         rclpy.spin_until_future_complete(self._node, answer, timeout_sec=60)
         if not answer.result().success:
             raise RuntimeError(answer.result().message)
         return answer.result().message
+
+    def start_when_ready(self) -> None:
+        for _ in range(300):
+            with suppress(RuntimeError):
+                self("start")
+                return
+            time.sleep(0.1)
+        self("start")

@@ -3,6 +3,7 @@ collector:
   ros__parameters:
     dataset: dataset
     operator: ""
+    auto: false
 monitor:
   ros__parameters:
     output: stdout

@@ -19,6 +19,7 @@ class Rig:
         self.profile = profile or standard_profile()
         store = Store(root, self.profile, **store)
         self.session = Session(store, Scoreboard(store.manifest.settings), self, "operator a")
+        self.deliver = self.session.receive
         self.transits, self.verdicts, self.now_ns = [], [], time.time_ns()
 
     def on_transit(self, episode_id, transit, score, influence):
@@ -38,7 +39,7 @@ class Rig:
             lots[received_ns // 20_000_000][topic].append(Arrival(data, received_ns))
             self.now_ns = max(self.now_ns, received_ns)
         for _, lot in sorted(lots.items()):
-            self.session.receive(lot)
+            self.deliver(lot)
 
     def play(self, episode):
         self.send(encode_episode(episode, self.profile, self.now_ns + 10_000_000))

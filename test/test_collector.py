@@ -11,7 +11,10 @@ from signals import pick_place
 
 pytest.importorskip("rclpy")
 
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from ros_helpers import call, latest, spin_until, start_node
 from rosgraph_msgs.msg import Clock
@@ -105,3 +108,25 @@ def test_replay_gives_the_same_result_at_any_speed(ros_node, tmp_path):
     assert slow.scored == 3
     assert slow.h_g == pytest.approx(fast.h_g, abs=1e-9)
     assert clocks
+
+
+def test_the_operator_changes_mid_run_and_a_stall_is_reported(ros_node, tmp_path):
+    arm, episode = Arm(ros_node), pick_place(0, rate_hz=50)
+    client = ros_node.create_client(SetParameters, "/collector/set_parameters")
+    health = []
+    ros_node.create_subscription(DiagnosticArray, "/diagnostics", health.append, 10)
+    with start_node("collector", dataset=str(tmp_path), operator="first"):
+        assert client.wait_for_service(60)
+        changes = [
+            Parameter(name, value="second").to_parameter_msg() for name in ("operator", "task")
+        ]
+        answer = client.call_async(SetParameters.Request(parameters=changes))
+        spin_until(ros_node, answer.done)
+        assert [result.successful for result in answer.result().results] == [True, False]
+        arm.start(episode)
+        arm.play(episode)
+        latest(ros_node, topics.STATUS, lambda status: "silent" in "".join(status.problems))
+        spin_until(ros_node, lambda: any("silent" in s.message for h in health for s in h.status))
+        verdict = call(ros_node, "toggle").message
+    assert "2 of 2 transits; pose (/tool_pose): silent" in verdict
+    assert open_dataset(tmp_path).load("0").operator == "second"

@@ -10,7 +10,7 @@ from typing import Protocol
 from geoentropy_ros.audit.report import PhaseReport, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.collection.health import Finding, Level, check_disk, check_inputs
-from geoentropy_ros.collection.inputs import Arrivals, Inputs, Timed
+from geoentropy_ros.collection.inputs import Arrivals, Inputs, Motion, Timed
 from geoentropy_ros.collection.recorder import Recorder
 from geoentropy_ros.collection.take import Take
 from geoentropy_ros.collection.verdict import Outcome, Verdict, judge, set_aside
@@ -46,24 +46,28 @@ class Session:
         self._origin_ns = time.time_ns()
         self._undoable: list[tuple[str, str]] = []  # episodes, and the state that each was given
 
-    def receive(self, arrivals: Arrivals) -> None:
+    def receive(self, arrivals: Arrivals) -> Motion:
         timeline = self.take.timeline if self.take else self.inputs.timeline()
-        self._process(self.inputs.add(arrivals, timeline))
+        return self._process(self.inputs.add(arrivals, timeline))
 
     def findings(self) -> list[Finding]:
         return [*check_inputs(self.inputs), check_disk(self.store.free_bytes())]
 
-    def watch(self) -> None:
-        """Stop an episode that is about to fill the disk, or was left running."""
-        if self.take and (disk := check_disk(self.store.free_bytes())).level == Level.ERROR:
+    def watch(self) -> list[Finding]:
+        """Check the topics and the disk, and protect the episode under way from the findings."""
+        *_, disk = findings = self.findings()
+        if self.take and disk.level == Level.ERROR:
             self.interrupt(disk.text)
         elif self.take and self.take.duration_s > MAX_EPISODE_S:
             self.interrupt(f"it passed the limit of {MAX_EPISODE_S / 60:.0f} minutes.")
+        elif self.take and not self.take.timeline.trusted:
+            self.take.stalls |= {f.name: str(f) for f in findings if f.level == Level.ERROR}
+        return findings
 
     def start(
-        self, since_ns: int | None = None, *, played: bool = False, operator: str = ""
+        self, since_s: float | None = None, *, played: bool = False, operator: str = ""
     ) -> str:
-        """Start an episode with the next pose or, as far as is remembered, at `since_ns`.
+        """Start an episode with the next pose or, as far as is remembered, at a `Motion` time.
 
         Data that is `played` starts only after this call, and takes over nothing from before.
         """
@@ -83,6 +87,7 @@ class Session:
         timeline = self.inputs.timeline(trusted=played)
         self.take = Take(episode_id, info, recorder, timeline, self.board.settings)
         if not played:
+            since_ns = None if since_s is None else self._origin_ns + round(since_s * 1e9)
             self._process(self.take.look_back(self.inputs, since_ns))
         return f"Episode {episode_id} started."
 
@@ -142,7 +147,7 @@ class Session:
         missing = {topic: count - received.get(topic, 0) for topic, count in counts.items()}
         return {topic: count for topic, count in missing.items() if count > 0}
 
-    def _process(self, lot: list[Timed]) -> None:
+    def _process(self, lot: list[Timed]) -> Motion:
         take = self.take
         if take:
             with suppress(UserError), self._writing():
@@ -153,6 +158,10 @@ class Session:
             cut = take.segmenter.cut(final=False)
             if cut.events and (preview := self.board.preview(cut.events, cut.transits[-1])):
                 self._listener.on_transit(take.id, cut.transits[-1], *preview)
+        if self.take:  # after the transit, which should not wait for the disk
+            with suppress(UserError), self._writing():
+                self.take.recorder.keep_up()
+        return motion
 
     def _under_way(self) -> Take:
         if self.take is None:
@@ -170,7 +179,7 @@ class Session:
     def _finish(self, state: str, *, success: bool = True, notes: Sequence[str] = ()) -> str:
         take = self._under_way()
         with self._writing():
-            notes = (*notes, *take.timeline.notes(), *take.recorder.drain())
+            notes = (*notes, *take.stalls.values(), *take.timeline.notes(), *take.recorder.drain())
             info = take.info.model_copy(update={"success": success, "notes": notes})
             self.store.finish(take.id, take.recorder.bag, info, state)
         self.take = None

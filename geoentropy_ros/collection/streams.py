@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from geoentropy_ros.episodes.cdr import MessageType
 
-MEMORY_NS = 1_500_000_000  # how far back an episode can start
+MEMORY_NS = 2 * 10**9  # how far back an episode can start
 MAX_SKEW_NS = 150_000_000  # above a camera's usual delay
 _MAX_JUMP_NS = 60 * 10**9
 _OFFSET_SAMPLES = 31

@@ -29,6 +29,7 @@ class Take:
         self.segmenter = Segmenter(settings)
         self.newest_ns: dict[str, int] = {}  # per topic
         self.received: dict[str, int] = {}
+        self.stalls: dict[str, str] = {}  # per source: the last thing wrong with it
         self.trail: list[np.ndarray] = []
         self.span_s: tuple[float, float] | None = None  # of its poses
         self._held: list[Timed] = []
@@ -69,7 +70,6 @@ class Take:
             topic = timed.stream.topic
             self.newest_ns[topic] = timed.times_ns[-1]
             self.received[topic] = self.received.get(topic, 0) + len(timed.messages)
-        self.recorder.keep_up()
         return held
 
     def follow(self, motion: Motion) -> bool:

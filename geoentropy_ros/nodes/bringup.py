@@ -27,9 +27,15 @@ class NodeSpec:
         return arguments
 
 
-def collection_nodes(collector: Parameters, monitor: Parameters) -> list[NodeSpec]:
-    """The nodes of a collection, each with the parameters that override `parameter_file()`."""
-    return [NodeSpec("collector", collector), NodeSpec("monitor", monitor)]
+def collection_nodes(
+    collector: Parameters, monitor: Parameters, keys: Parameters | None = None
+) -> list[NodeSpec]:
+    """The nodes of a collection, each with the parameters that override `parameter_file()`.
+
+    Without `keys` there is no operator, as in the demo.
+    """
+    nodes = [NodeSpec("collector", collector), NodeSpec("monitor", monitor)]
+    return nodes if keys is None else [*nodes, NodeSpec("keys", keys)]
 
 
 def parameter_file() -> Path:

@@ -7,14 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from std_msgs.msg import Header
+from rclpy.parameter import Parameter
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
 from geoentropy_ros.audit.report import PhaseReport, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
-from geoentropy_ros.collection.health import Level
+from geoentropy_ros.collection.controls import Controls
+from geoentropy_ros.collection.health import Finding, Level
+from geoentropy_ros.collection.inputs import Arrivals
 from geoentropy_ros.collection.session import Session
 from geoentropy_ros.collection.verdict import Verdict, set_aside
 from geoentropy_ros.datasets.recorded import open_recorded
@@ -26,6 +31,7 @@ from geoentropy_ros.episodes.transits import Transit
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.msg import Status
 from geoentropy_ros.nodes import messages, topics
+from geoentropy_ros.nodes.diagnostics import diagnostics_message
 from geoentropy_ros.nodes.spin import declare, run_node
 from geoentropy_ros.nodes.subscriptions import Subscriptions
 from geoentropy_ros.srv import MarkEpisode
@@ -33,9 +39,8 @@ from geoentropy_ros.srv import MarkEpisode
 _POLL_S = 0.02
 _STATUS_S = 0.1
 _WATCH_S = 0.25
+_DIAGNOSTICS_S = 1.0
 _DISCOVERY_S = 2.0  # how long a running driver may take to be found
-_STRAGGLER_S = 0.25  # how long the end of an episode waits for slower topics
-_PLAYER_SILENCE_S = 5.0  # after it, a player's missing messages are taken as lost
 
 
 class Collector(Node):
@@ -43,6 +48,8 @@ class Collector(Node):
         super().__init__("collector")
         store = self._open_store()
         operator = declare(self, "operator", "", "Name that is stored with each episode.")
+        automatic = declare(self, "auto", False, "Start and save episodes from the motion alone.")
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._entropy = topics.ENTROPY.publisher(self)
         self._history = topics.HISTORY.publisher(self)
         self._verdict = topics.VERDICT.publisher(self)
@@ -50,32 +57,30 @@ class Collector(Node):
         self._status = topics.STATUS.publisher(self)
         self.session = Session(store, self._resume(store), self, operator)
         self._robot = Subscriptions(self, self.session.inputs.streams)
-        self._problems: list[str] = []
+        self._controls = Controls(self.session, self._take, automatic=automatic)
+        self._findings: list[Finding] = []
+        self._key_help = ""
         self._patient_until = time.monotonic() + _DISCOVERY_S
         self._polled_at = self.get_clock().now()
         self._publish_scores(self.session.board.report())
 
-        actions: dict[str, Callable[[], str]] = {
-            "start": self.session.start,
-            "save": partial(self._end, self.session.save),
-            "fail": partial(self._end, partial(self.session.save, success=False)),
-            "discard": self.session.discard,
-            "undo": self.session.undo,
-        }
-        for name, action in actions.items():
+        self.add_on_set_parameters_callback(self._on_parameters)
+        topics.KEY_HELP.subscribe(self, self._on_key_help)
+        for name, action in self._controls.actions.items():
             serve = self._serving(lambda _, action=action: action())  # type: ignore[misc]
             self.create_service(Trigger, topics.service_name(name), serve)
         self.create_service(MarkEpisode, topics.MARK_SERVICE, self._serving(self._mark))
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
         for period_s, tick in (
-            (_POLL_S, self._poll),
+            (_POLL_S, self._controls.poll),
+            (_DIAGNOSTICS_S, self._publish_diagnostics),
             (_STATUS_S, self._publish_status),
             (_WATCH_S, self._watch),
         ):
             self.create_timer(period_s, partial(self._guarded, tick), clock=steady)
 
     def destroy_node(self) -> None:
-        self._guarded(self._poll)
+        self._guarded(self._controls.poll)
         self.session.close()
         super().destroy_node()
 
@@ -123,58 +128,48 @@ class Collector(Node):
         log.info(f"Recording into {store.root}, which holds {len(dataset)} episodes.")
         return board
 
-    def _poll(self) -> bool:
-        if arrivals := self._robot.take():
-            self._polled_at = self.get_clock().now()
-            self.session.receive(arrivals)
-        return bool(arrivals)
+    def _take(self) -> Arrivals:
+        self._polled_at = self.get_clock().now()
+        return self._robot.take()
 
     def _watch(self) -> None:
+        self._controls.poll()  # what waits in the queue after a long save is no silence
         self._robot.follow_publishers()
-        self.session.watch()
+        findings = self.session.watch()
         if "replay" in self.get_node_names():  # its topics are silent between episodes
             self._patient_until = time.monotonic() + _DISCOVERY_S
         if time.monotonic() < self._patient_until:
-            self._problems = []
-        else:
-            self._problems = [str(f) for f in self.session.findings() if f.level > Level.OK]
+            self._findings = []
+            return
+        if not self._findings:
+            self.get_logger().info("\n  ".join(["Checked:", *map(str, findings)]))
+        self._findings = findings
 
-    def _end(self, save: Callable[[], str]) -> str:
-        """Wait until the slower topics have caught up with the pose, then save."""
-        deadline = time.monotonic() + _STRAGGLER_S
-        has_caught_up = self.session.catching_up()
-        while not has_caught_up() and time.monotonic() < deadline:
-            time.sleep(0.005)
-            self._poll()
-        return save()
+    def _publish_diagnostics(self) -> None:
+        self._diagnostics.publish(diagnostics_message(self._header(), self._findings))
 
     def _mark(self, request: MarkEpisode.Request) -> str:
-        if request.action == request.START:
-            if self.session.take and self.session.take.timeline.trusted:
-                self.session.interrupt("its player stopped.")
-            return self.session.start(played=True, operator=request.operator_name)
-        if request.action == request.DISCARD:
-            return self.session.discard()
-        if request.action not in (request.SAVE, request.FAIL):
-            raise UserError(f"'{request.action}' is none of start, save, fail and discard.")
         counts = dict(zip(request.topics, request.counts, strict=False))
-        heard_at = time.monotonic()
-        while self.session.shortfall(counts) and time.monotonic() - heard_at < _PLAYER_SILENCE_S:
-            if self._poll():
-                heard_at = time.monotonic()
-            else:
-                time.sleep(0.002)
-        notes = [
-            f"{topic}: {n} messages lost" for topic, n in self.session.shortfall(counts).items()
-        ]
-        return self.session.save(success=request.action == request.SAVE, notes=notes)
+        return self._controls.mark(request.action, request.operator_name, counts)
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        if fixed := [p.name for p in parameters if p.name not in ("operator", "use_sim_time")]:
+            return SetParametersResult(successful=False, reason=f"{fixed[0]} needs a restart.")
+        for parameter in parameters:
+            if parameter.name == "operator":
+                self.session.operator = str(parameter.value or "")
+        return SetParametersResult(successful=True)
+
+    def _on_key_help(self, message: String) -> None:
+        self._key_help = message.data
 
     def _serving(self, action: Callable[[Any], str]) -> Callable[[Any, Any], Any]:
         def serve(request: Any, response: Any) -> Any:
-            self._guarded(self._poll)
+            self._guarded(self._controls.poll)
             try:
                 response.success, response.message = True, action(request)
             except UserError as error:
+                self._controls.show_refusal(error)
                 response.success, response.message = False, str(error)
             except Exception as error:
                 self.get_logger().error(traceback.format_exc())
@@ -201,7 +196,8 @@ class Collector(Node):
         self._entropy.publish(messages.entropy_message(header, report))
 
     def _publish_status(self) -> None:
-        session, take = self.session, self.session.take
+        session, take, automatic = self.session, self.session.take, self._controls.automatic
+        problems = [str(finding) for finding in self._findings if finding.level > Level.OK]
         self._status.publish(
             Status(
                 header=self._header(),
@@ -214,7 +210,8 @@ class Collector(Node):
                 trail=messages.floats(take.trail if take else []),
                 hand=messages.pose_values(session.inputs.latest.get("pose"))[:3],
                 target=messages.pose_values(session.inputs.latest.get("target")),
-                problems=self._problems,
+                prompt="   ".join(filter(None, [automatic and automatic.prompt, self._key_help])),
+                problems=problems or self._controls.recent_refusals(),
             )
         )
 

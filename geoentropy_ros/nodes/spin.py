@@ -1,5 +1,6 @@
 """Starting and stopping a node."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -30,6 +31,8 @@ def declare(node: Node, name: str, default: Value, description: str) -> Value:
     kind = type(default)
     if kind is str or type(value) is kind or (kind is float and type(value) is int):
         return kind(value)
+    if kind is bool and str(value).lower() in ("true", "false"):  # text from a launch argument
+        return kind(value.lower() == "true")
     raise UserError(f"The parameter '{name}' must be a {kind.__name__}, not {value!r}.")
 
 
@@ -46,6 +49,7 @@ def run_node(factory: Callable[[], Node]) -> None:
     node = None
     try:
         node = factory()
+        gc.freeze()  # no callback then waits for a collection to walk through all the imports
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not stop:

@@ -8,6 +8,7 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.subscription import Subscription
+from std_msgs.msg import String
 
 from geoentropy_ros.msg import Entropy, History, Status, Transit, Verdict
 
@@ -37,7 +38,9 @@ HISTORY = Topic(f"{NAMESPACE}/history", History, latched=True)
 VERDICT = Topic(f"{NAMESPACE}/verdict", Verdict, latched=True)
 TRANSIT = Topic(f"{NAMESPACE}/transit", Transit)
 STATUS = Topic(f"{NAMESPACE}/status", Status)
+KEY_HELP = Topic(f"{NAMESPACE}/key_help", String, latched=True)
 
+ACTIONS = ("start", "save", "fail", "toggle", "discard", "undo", "set_start")
 MARK_SERVICE = f"{NAMESPACE}/mark"
 
 
