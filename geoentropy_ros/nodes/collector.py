@@ -198,6 +198,7 @@ class Collector(Node):
     def _publish_status(self) -> None:
         session, take, automatic = self.session, self.session.take, self._controls.automatic
         problems = [str(finding) for finding in self._findings if finding.level > Level.OK]
+        hint = automatic.prompt if automatic else ""
         self._status.publish(
             Status(
                 header=self._header(),
@@ -210,7 +211,7 @@ class Collector(Node):
                 trail=messages.floats(take.trail if take else []),
                 hand=messages.pose_values(session.inputs.latest.get("pose"))[:3],
                 target=messages.pose_values(session.inputs.latest.get("target")),
-                prompt="   ".join(filter(None, [automatic and automatic.prompt, self._key_help])),
+                prompt="   ".join(filter(None, [hint, self._key_help])),
                 problems=problems or self._controls.recent_refusals(),
             )
         )
