@@ -4,6 +4,7 @@ float64 h_g
 float64 h_g_corrected
 float64[2] interval
 float64 straight_line_h_g
+float64 operator_share  # h_g less straight_line_h_g
 PhaseEntropy[] phases
 uint32 scored     # episodes that count
 uint32 excluded   # saved episodes that do not

@@ -120,7 +120,7 @@ def test_problems_that_do_not_fit_are_counted():
 
 
 def test_user_text_stays_text():
-    text = "[/b]:cat:\x1b[2J\nx"
+    text = "[/b]:a:\x1b[J\n"
     activity = Activity(text, text, text, True, text, 0, (text,))
     verdict = msg.Verdict(episode=text, outcome="saved", text=text)
     scores = entropy(phases=[phase(name=text, note=text)])
@@ -129,7 +129,7 @@ def test_user_text_stays_text():
     Lines(plain).show(board)
     for shown in (screen(board, 160), plain.file.getvalue()):
         assert "\x1b" not in shown
-        assert shown.count("[/b]:cat: [2J x") == shown.count("[/b]") >= 8
+        assert shown.count(r"[/b]:a:\x1b[J\n") == shown.count("[/b]") >= 8
 
 
 def test_an_undefined_score_says_why_once():

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 UNDEFINED = "--"
 
 
-def printable(text: str) -> str:
-    """Return `text` on one line, without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)
+def printable(text: object) -> str:
+    """Return `text` on one line, spelling out the control characters that a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def number(value: float, sign: str = "-") -> str:

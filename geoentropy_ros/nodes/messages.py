@@ -93,5 +93,6 @@ def _score_fields(score: Score) -> dict[str, object]:
         "h_g_corrected": float(score.h_g_corrected),
         "interval": np.array(score.interval, np.float64),
         "straight_line_h_g": float(score.straight_line_h_g),
+        "operator_share": float(score.operator_share),
         "note": score.note,
     }

@@ -1,0 +1,35 @@
+"""Simulated people who move a hand from a start to a target, for the tests and the benchmark."""
+
+import numpy as np
+
+from geoentropy_ros.entropy.shapes import resample
+from geoentropy_ros.motion.paths import bezier
+
+WAYPOINTS = 50
+HOME, SPOT = np.array([0.3, 0.2, 0.3]), np.array([0.5, -0.15, 0.03])
+
+
+def place(rng, spread_m=0.04):
+    """The ends of the next transit, which the operator does not choose."""
+    return HOME + rng.normal(0, 0.005, 3), SPOT + np.r_[rng.uniform(-spread_m, spread_m, 2), 0]
+
+
+def own_way(rng, start, end, variety_m, side_m=0.0):
+    """An arc that passes `side_m` to one side, and differs by about `variety_m` each time."""
+    controls = np.linspace(start, end, 4)
+    controls[1:3] += rng.normal([side_m / 0.75, 0, 0.08], variety_m, (2, 3))
+    return resample(bezier(*controls), WAYPOINTS)
+
+
+def by_hand(rng, path, error_m=0.015):
+    """The path with a wandering error of `error_m` (root mean square), which its ends lack."""
+    along = np.linspace(0, 1, len(path))
+    blur = np.exp(-(((along[:, None] - np.linspace(-0.3, 1.3, 33)) / 0.15) ** 2) / 2)
+    blur *= (np.minimum(1, 4 * np.minimum(along, 1 - along)))[:, None]
+    blur /= np.sqrt(3 * (blur**2).sum(axis=1).mean())
+    return resample(path + error_m * blur @ rng.normal(size=(33, 3)), WAYPOINTS)
+
+
+def transits(rng, count, variety_m, side_m=0.0, error_m=0.015, spread_m=0.04):
+    ways = (own_way(rng, *place(rng, spread_m), variety_m, side_m) for _ in range(count))
+    return np.array([by_hand(rng, way, error_m) for way in ways])
