@@ -1,6 +1,7 @@
 import pytest
 
-from geoentropy_ros.episodes.profile import load_profile, shipped_profiles
+from geoentropy_ros.episodes.config import dump_config
+from geoentropy_ros.episodes.profile import Source, load_profile, shipped_profiles
 from geoentropy_ros.episodes.settings import read_settings
 from geoentropy_ros.errors import UserError
 
@@ -65,3 +66,40 @@ def test_options_override_a_settings_file(tmp_path):
     assert read_settings(events="none").events == ()
     with pytest.raises(UserError, match="must alternate"):
         read_settings(events="close,close")
+
+
+def test_a_profile_that_extends_another_states_only_what_differs(tmp_path):
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab" / "cell.yaml").write_text(
+        "extends: ARX_X5\ncameras: {wrist: {topic: /a, rate_hz: 30}, top: {topic: /b}}"
+    )
+    profile = load(
+        tmp_path,
+        "Extends: lab/cell.yaml\nGripper: {Open: 4.9}\ncommanded_pose: null\n"
+        "cameras: {wrist: {topic: /c}, top: null}",
+    )
+    shipped = load_profile("arx_x5")
+    assert profile == shipped.model_copy(
+        update={
+            "gripper": shipped.gripper.model_copy(update={"open": 4.9}),
+            "commanded_pose": None,
+            "cameras": {"wrist": Source(topic="/c", rate_hz=30)},
+        }
+    )
+    assert load(tmp_path, dump_config(profile)) == profile
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("extends: robot.yaml", "extends itself"),
+        ("extends: ur5", "robot.yaml: extends: 'ur5' is neither.*Did you mean 'ur5e'"),
+        ("extends: [ur5e, generic]", "one profile"),
+        ("extend: ur5e", "Did you mean 'extends'"),
+        ("extends: ur5e\ncamera: null", "Did you mean 'cameras'"),
+        ("extends: ur5e\nname: a\nName: b", "differ in letter case"),
+    ],
+)
+def test_a_mistake_in_extending_is_named(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, text)

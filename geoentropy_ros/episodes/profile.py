@@ -1,12 +1,13 @@
 """Robot profiles: which topics and fields hold what, in which units."""
 
 import re
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from geoentropy_ros.episodes.config import Config, load_config, suggest
+from geoentropy_ros.episodes.config import Config, parse_config, read_yaml, suggest
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.resources import config_dir
 
@@ -114,11 +115,52 @@ def shipped_profiles() -> dict[str, Path]:
 
 def load_profile(name_or_path: str) -> Profile:
     """Load a shipped profile by name, or any other by the path of its file."""
+    return _load(_find(name_or_path, Path()), ())
+
+
+def _find(name_or_path: str, folder: Path) -> Path:
     shipped = shipped_profiles()
-    path = shipped.get(name_or_path.lower(), Path(name_or_path).expanduser())
+    path = shipped.get(name_or_path.lower(), folder / Path(name_or_path).expanduser())
     if not path.is_file():
         raise UserError(
             f"'{name_or_path}' is neither a robot profile nor a file. "
             f"{suggest(name_or_path, shipped)}"
         )
-    return load_config(Profile, path)
+    return path
+
+
+def _load(path: Path, extending: tuple[Path, ...]) -> Profile:
+    """Load a file over the profile that it `extends`. The result needs neither file again."""
+    if path.resolve() in extending:
+        raise UserError(f"{path} extends itself, directly or through another profile.")
+    data = read_yaml(path)
+    keys = {str(key).lower(): key for key in data} if isinstance(data, dict) else {}
+    for near in get_close_matches("extends", keys, n=1, cutoff=0.8):
+        if near != "extends":
+            raise UserError(f"{path}: unknown key '{near}'. Did you mean 'extends'?")
+        if not isinstance(parent := data.pop(keys[near]), str):
+            raise UserError(f"{path}: 'extends' takes the name or the file of one profile.")
+        try:
+            parent_path = _find(parent, path.parent)
+        except UserError as error:
+            raise UserError(f"{path}: extends: {error}") from None
+        base = _load(parent_path, (*extending, path.resolve()))
+        data = _merged(base.model_dump(exclude_unset=True), data)
+    return parse_config(Profile, data, path)
+
+
+def _merged(base: dict[str, Any], changes: dict[Any, Any]) -> dict[Any, Any]:
+    """Mappings merge key by key, null takes a key away, and anything else replaces."""
+    merged = {key: value for key, value in base.items() if not _spelling(key, changes)}
+    for key, value in changes.items():
+        old = base.get(_spelling(str(key), base))
+        if isinstance(old, dict) and isinstance(value, dict):
+            merged[key] = _merged(old, value)
+        elif value is not None or old is None:
+            merged[key] = value
+    return merged
+
+
+def _spelling(key: str, mapping: dict[Any, Any]) -> str:
+    """A key as the mapping has it, in any letter case, or the empty string."""
+    return next((each for each in map(str, mapping) if each.lower() == key.lower()), "")

@@ -1,0 +1,3 @@
+# A UR3e with a Robotiq 2F-85.
+extends: ur5e
+name: ur3e

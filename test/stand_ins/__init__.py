@@ -1,0 +1,1 @@
+"""Real rclpy nodes that publish what the vendors' drivers do, quirks included."""
