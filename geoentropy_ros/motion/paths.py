@@ -19,17 +19,23 @@ def bezier(*control_points: np.ndarray) -> np.ndarray:
     return (binomials * u**i * (1 - u) ** (degree - i)) @ np.array(control_points)
 
 
-def curve_through(start: np.ndarray, waypoint: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """A smooth path by way of `waypoint`: two cubic Béziers that share their tangent there."""
-    before, after = np.linalg.norm(waypoint - start), np.linalg.norm(end - waypoint)
-    if before == 0 or after == 0:
-        return line(start, end)
+def curve_through(*points: np.ndarray) -> np.ndarray:
+    """A smooth path by way of the points: cubic Béziers that share their tangent at each."""
+    moved = np.r_[True, np.diff(points, axis=0).any(axis=1)]
+    knots = np.array(points, dtype=float)[moved]
+    if len(knots) < 3:
+        return line(points[0], points[-1])
+    legs = np.diff(knots, axis=0)
+    lengths = np.linalg.norm(legs, axis=1, keepdims=True)
+    headings = legs / lengths
     # The mean of both headings shrinks as the turn sharpens, so a hairpin does not overshoot.
-    tangent = ((waypoint - start) / before + (end - waypoint) / after) / 2
-    arriving, leaving = waypoint - tangent * before / 3, waypoint + tangent * after / 3
-    first = bezier(start, (start + arriving) / 2, arriving, waypoint)
-    second = bezier(waypoint, leaving, (leaving + end) / 2, end)
-    return np.vstack([first, second[1:]])
+    tangents = (headings[:-1] + headings[1:]) / 2
+    arriving = knots[1:-1] - tangents * lengths[:-1] / 3
+    leaving = knots[1:-1] + tangents * lengths[1:] / 3
+    seconds = [(knots[0] + arriving[0]) / 2, *leaving]
+    thirds = [*arriving, (leaving[-1] + knots[-1]) / 2]
+    pieces = map(bezier, knots[:-1], seconds, thirds, knots[1:])
+    return np.vstack([knots[0], *(piece[1:] for piece in pieces)])
 
 
 def detour_waypoint(

@@ -1,0 +1,1 @@
+"""What joins data sets, the prior, policies and the simulator."""

@@ -1,0 +1,1 @@
+"""Simulated arms and tasks on MuJoCo, and their scripted demonstrators."""
