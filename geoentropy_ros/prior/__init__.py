@@ -1,0 +1,1 @@
+"""The geometric prior: scenes of a floor, an object and a hand, and the point renderer."""
