@@ -43,8 +43,8 @@ _WORLD = """
   <worldbody>
     <light directional="true" dir="-0.3 0.2 -1" diffuse="0.45 0.45 0.45" specular="0 0 0"
            castshadow="false"/>
-    <geom name="table" type="plane" pos="0.4 0 0" size="1.2 1.2 1" rgba="0.62 0.58 0.52 1"/>
-    <camera name="third_person" pos="1.0 -0.3 0.55" xyaxes="0.3 0.55 0 -0.37 0.2 0.6" fovy="50"/>
+    <geom name="table" type="plane" pos="0.4 0 0" size="3 3 1" rgba="0.62 0.58 0.52 1"/>
+    <camera name="third_person" pos="0.96 0 0.6" xyaxes="0 1 0 -1 0 1" fovy="48"/>
     <geom class="drawn" type="cylinder" size="0.055" fromto="0 0 0 0 0 {base_height}"
           rgba="0.85 0.85 0.85 1"/>
     {arm}

@@ -24,7 +24,7 @@ START_POSITION, START_QUATERNION = (0.42, 0.0, 0.25), (1.0, 0.0, 0.0, 0.0)
 WORKSPACE = ((0.2, -0.4, 0.012), (0.75, 0.4, 0.4))  # holds every demonstration, with any detour
 
 _STEPS_PER_TICK = round(1 / (CONTROL_RATE_HZ * TIMESTEP_S))
-_JOINT_SPEED_RAD_S = 2.0
+_JOINT_STEP_RAD = 2.0 / CONTROL_RATE_HZ  # no joint turns faster than 2 rad/s
 _HOLD_S = 0.3  # a goal counts once it has held this long
 _FAR_M = 2.0  # beyond any arm's reach
 _TO_WXYZ, _TO_XYZW = [3, 0, 1, 2], [1, 2, 3, 0]
@@ -41,12 +41,11 @@ class Simulation:
         self.data = mujoco.MjData(self.model)
         self.scene = Scene(self.model, self.data)
         self._cameras: Cameras | None = None
-        self._target: tuple[np.ndarray, np.ndarray]
         self._joints = len(arm.joints)
         self._servo = Servo(self.model, arm)
         self.command(START_POSITION, START_QUATERNION, 0.0)
         for _ in range(50):
-            self._servo.step(*self._target, 0.2)
+            self._servo.step(self._position, self._quaternion_wxyz, _JOINT_STEP_RAD)
         self._start_angles = self._servo.angles.copy()
         self.reset(0)
 
@@ -97,15 +96,15 @@ class Simulation:
         norm = math.hypot(*quaternion)
         if not (all(map(math.isfinite, (*position, norm, closure))) and norm > 0):
             raise ValueError(f"Not a pose and a closure: {position}, {quaternion}, {closure}")
-        nearer = np.minimum(np.maximum(position, -_FAR_M), _FAR_M)
-        self._target = nearer, np.asarray(quaternion, dtype=float)[_TO_WXYZ] / norm
+        self._position = np.minimum(np.maximum(position, -_FAR_M), _FAR_M)
+        self._quaternion_wxyz = np.asarray(quaternion, dtype=float)[_TO_WXYZ] / norm
         self.data.ctrl[self._joints :] = FINGER_TRAVEL_M * min(max(closure, 0.0), 1.0)
 
     def advance(self, seconds: float) -> None:
         """Let time pass, in whole control periods. A remainder is carried to the next call."""
         self._due_s += seconds
         while self._ticks + 1 <= self._due_s * CONTROL_RATE_HZ + 1e-6:
-            self._servo.step(*self._target, _JOINT_SPEED_RAD_S / CONTROL_RATE_HZ)
+            self._servo.step(self._position, self._quaternion_wxyz, _JOINT_STEP_RAD)
             self.data.ctrl[: self._joints] = self._servo.angles
             mujoco.mj_step(self.model, self.data, _STEPS_PER_TICK)
             self._ticks += 1
