@@ -1,0 +1,180 @@
+"""A training run, from a data set to a checkpoint, by way of the geometric prior."""
+
+import fcntl
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from geoentropy_ros.audit.scoreboard import Progress
+from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.datasets.recorded import MANIFEST_FILE, read_manifest
+from geoentropy_ros.episodes.episode import Episode
+from geoentropy_ros.episodes.profile import Profile
+from geoentropy_ros.errors import UserError
+from geoentropy_ros.experiments.training_curves import describe_point, write_curves
+from geoentropy_ros.experiments.training_data import (
+    Layout,
+    TrainingData,
+    count_reasons,
+    read_training_data,
+    survey,
+)
+from geoentropy_ros.policy.cache import cache_path
+from geoentropy_ros.policy.checkpoint import RECORD_FILE, Run
+from geoentropy_ros.policy.presets import Preset
+from geoentropy_ros.policy.team import Team, join_team
+from geoentropy_ros.policy.training import continued, earlier_run, train_network
+from geoentropy_ros.policy.weights import Initialiser, from_checkpoint, from_imagenet
+from geoentropy_ros.prior.config import PriorConfig
+
+PRIOR, SCRATCH = "prior", "scratch"
+_LOCK_FILE = ".training"
+_REPORT_PERIOD_S = 30.0
+_PRIOR_RATE_HZ = 30.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    preset: Preset
+    init: str | Path = PRIOR  # or SCRATCH, or a checkpoint's folder
+    cameras: Sequence[str] = ()  # all, if none is named
+    backbone: Path | None = None  # ImageNet's ResNet-18, if not from the model hub
+    prior: PriorConfig = field(default_factory=PriorConfig)  # but for its image size and rate
+    robot: Profile | None = None  # of a data set that does not name its own
+
+
+@dataclass(frozen=True)
+class Reporter:
+    """How a run shows what it does. By default it shows nothing."""
+
+    say: Callable[[str], None] = lambda text: None
+    progress: Progress = lambda items, total, label: items
+
+
+def train(dataset: Dataset, out: Path, plan: Plan, reporter: Reporter | None = None) -> Run | None:
+    """Train into `out`, or go on with the run there. Under torchrun only the leader gets it."""
+    with join_team() as team:
+        if plan.preset.recipe.batch < team.size:
+            raise UserError(f"{team.size} processes need a --batch of at least {team.size}.")
+        trainer = _Trainer(team, reporter if reporter and team.leads else Reporter())
+        run = trainer.train(dataset, survey(dataset, plan.preset, plan.cameras), out, plan)
+        return run if team.leads else None
+
+
+def prior_dataset(config: PriorConfig, episodes: int) -> Dataset:
+    """Scenes that are drawn when they are read, and stored nowhere."""
+
+    def load(episode_id: str) -> Episode:
+        from geoentropy_ros.prior.generate import prior_episode  # slow, and seldom needed
+
+        return prior_episode(int(episode_id), config)
+
+    ids = [str(index) for index in range(episodes)]
+    return Dataset(Path("the geometric prior"), "generated scenes", ids, load, dict)
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    team: Team
+    reporter: Reporter
+    label: str = "Training"
+    waits: bool = False  # for another run in the same folder, instead of refusing
+
+    def train(self, dataset: Dataset, layout: Layout, out: Path, plan: Plan) -> Run:
+        out.mkdir(parents=True, exist_ok=True)
+        with self._claim(out) if self.team.leads else nullcontext():
+            earlier, preset = earlier_run(out, self.team), plan.preset
+            if earlier and self.waits and earlier.step == preset.recipe.steps:
+                return earlier
+            # Before the data is read, so that missing weights are told of at once.
+            initialise = None if earlier else self._initialiser(plan, layout)
+            with read_training_data(
+                dataset, layout, preset, preset.recipe.seed, out, self.reporter.progress
+            ) as data:
+                run = _planned_run(dataset, data, plan)
+                run = continued(earlier, run, out) if earlier else run
+                self._introduce(run)
+                steps = train_network(
+                    run, data.training, data.validation, out, self.team, initialise
+                )
+                return self._follow(run, steps, out)
+
+    def _initialiser(self, plan: Plan, layout: Layout) -> Initialiser | None:
+        source = self._pretrained(plan, layout) if plan.init == PRIOR else plan.init
+        architecture = plan.preset.architecture
+        if not self.team.leads:
+            return None
+        if source != SCRATCH:
+            return from_checkpoint(Path(source), architecture, list(layout.cameras))
+        return from_imagenet(plan.backbone) if architecture.backbone == "resnet18" else None
+
+    def _pretrained(self, plan: Plan, layout: Layout) -> Path:
+        """The folder of a policy pretrained on the prior. It is made once, and then found."""
+        preset, size = plan.preset.pretraining(), layout.image_size
+        rate_hz = min(preset.max_rate_hz, _PRIOR_RATE_HZ)
+        config = plan.prior.model_copy(update={"image_size": size, "rate_hz": rate_hz})
+        inputs = preset.architecture, preset.recipe, preset.prior_episodes, config, plan.backbone
+        folder, dataset = (
+            cache_path("priors", *inputs),
+            prior_dataset(config, preset.prior_episodes),
+        )
+        scenes = Layout({camera.name: size for camera in config.cameras}, size, rate_hz)
+        self.reporter.say(f"The pretrained prior is kept in {folder}.")
+        pretrainer = replace(self, label="Pretraining", waits=True)
+        pretrainer.train(dataset, scenes, folder, Plan(preset, SCRATCH, backbone=plan.backbone))
+        return folder
+
+    @contextmanager
+    def _claim(self, out: Path) -> Iterator[None]:
+        ours = (out / RECORD_FILE).exists() or (out / _LOCK_FILE).exists()
+        if not ours and any(not path.name.startswith(".") for path in out.iterdir()):
+            raise UserError(f"{out} holds other files. Give a new or empty folder as --out.")
+        with (out / _LOCK_FILE).open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if not self.waits:
+                    raise UserError(f"Another run is training into {out}. Wait for it.") from None
+                self.reporter.say("Waiting for another run that is pretraining the same prior.")
+                fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def _introduce(self, run: Run) -> None:
+        spec, source, say = run.spec, run.spec.trained_on, self.reporter.say
+        height, width = spec.image_size
+        say(
+            f"{self.label} on {len(source.episodes)} episodes ({run.samples:,} samples at "
+            f"{spec.rate_hz:.3g} Hz), validating on {len(source.validation_episodes)}; cameras "
+            f"{', '.join(spec.cameras)} at {height}x{width}; "
+            f"{self.team.size} x {self.team.device.type}."
+        )
+        for note in source.notes:
+            say(note)
+        if source.left_out:
+            say(f"Left out: {count_reasons(source.left_out)}.")
+        if source.idle_trimmed_s:
+            say(f"Trimmed {source.idle_trimmed_s:.1f} s of idle starts.")
+        if run.step:
+            say(f"Going on from step {run.step:,} of {run.recipe.steps:,}.")
+
+    def _follow(self, run: Run, steps: Iterator[Run], out: Path) -> Run:
+        due, shown = time.monotonic() + _REPORT_PERIOD_S, len(run.curve)
+        for run in self.reporter.progress(steps, run.recipe.steps - run.step, self.label):  # noqa: B020
+            if len(run.curve) > shown and time.monotonic() > due:
+                write_curves(run.curve, out)
+                self.reporter.say(describe_point(run.curve[-1]))
+                due, shown = time.monotonic() + _REPORT_PERIOD_S, len(run.curve)
+        if self.team.leads:
+            write_curves(run.curve, out)
+        return run
+
+
+def _planned_run(dataset: Dataset, data: TrainingData, plan: Plan) -> Run:
+    source = data.spec.trained_on.model_copy(update={"init": str(plan.init)})
+    recorded = (dataset.path / MANIFEST_FILE).is_file()
+    profile = read_manifest(dataset.path).profile if recorded else plan.robot
+    robot = {"robot": profile.name, "frame": profile.frame} if profile else {}
+    spec = data.spec.model_copy(update={"trained_on": source, **robot})
+    return Run(spec=spec, recipe=plan.preset.recipe, samples=len(data.training))

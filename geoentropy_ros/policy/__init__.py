@@ -1,0 +1,1 @@
+"""ACT: the network, its training on episodes, checkpoints and inference."""

@@ -1,0 +1,120 @@
+"""A network with its optimiser: one training step, and its error on other episodes."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from geoentropy_ros.policy.act import Act, kl_divergence, masked_l1
+from geoentropy_ros.policy.batches import Batch
+from geoentropy_ros.policy.checkpoint import Tensors
+from geoentropy_ros.policy.dropout import Dropout
+from geoentropy_ros.policy.observation import POSITION, Normaliser
+from geoentropy_ros.policy.presets import Recipe
+from geoentropy_ros.policy.samples import Samples
+from geoentropy_ros.policy.spec import PolicySpec
+from geoentropy_ros.policy.team import Team
+
+_WARM_UP_SHARE = 0.05
+
+
+def learning_rate(recipe: Recipe, step: int) -> float:
+    if not recipe.anneal:
+        return recipe.learning_rate
+    warmth = min(1.0, (step + 1) / (_WARM_UP_SHARE * recipe.steps))
+    return recipe.learning_rate * warmth * (1 + math.cos(math.pi * step / recipe.steps)) / 2
+
+
+class _Losses(nn.Module):
+    """This process's part of the whole batch's L1 and KL losses."""
+
+    def __init__(self, network: Act, recipe: Recipe, device: torch.device) -> None:
+        super().__init__()
+        self.network, self._recipe, self._device = network, recipe, device
+
+    def forward(self, batch: Batch) -> Tensor:
+        arrays = batch.images, batch.states, batch.targets, batch.real, batch.latent_noise
+        images, states, targets, real, noise = (
+            torch.from_numpy(a).to(self._device) for a in arrays
+        )
+        dropout = Dropout(self._recipe.dropout, batch.dropout_seeds)
+        mean, log_variance = self.network.latent_encoder(states, targets, real, dropout)
+        predicted = self.network(images, states, mean + (log_variance / 2).exp() * noise, dropout)
+        l1 = masked_l1(predicted, targets, real, batch.real_steps)
+        return torch.stack([l1, kl_divergence(mean, log_variance) / self._recipe.batch])
+
+
+class Learner:
+    def __init__(self, network: Act, recipe: Recipe, team: Team) -> None:
+        self.network, self._recipe, self._team = network.to(team.device), recipe, team
+        self._losses: nn.Module = _Losses(network, recipe, team.device)
+        if team.size > 1:  # which also gives every process the leader's weights
+            self._losses = nn.parallel.DistributedDataParallel(self._losses)
+        self._parameters = dict(network.named_parameters())
+        self._optimiser = torch.optim.AdamW(
+            self._parameters.values(), weight_decay=recipe.weight_decay, fused=True
+        )
+
+    def learn(self, batch: Batch, step: int) -> tuple[float, float]:
+        """The L1 and KL losses. Raises FloatingPointError rather than spoil the weights."""
+        recipe = self._recipe
+        self._optimiser.zero_grad()
+        losses = self._losses(batch)
+        # Gradients are averaged over the processes, and their losses are parts of a sum.
+        ((losses[0] + recipe.kl_weight * losses[1]) * self._team.size).backward()
+        norm = nn.utils.clip_grad_norm_(
+            self._parameters.values(), recipe.max_gradient_norm, foreach=True
+        )
+        l1, kl = self._team.total(losses.detach()).tolist()
+        if not math.isfinite(l1 + kl + float(norm)):
+            raise FloatingPointError
+        self._optimiser.param_groups[0]["lr"] = learning_rate(recipe, step)
+        self._optimiser.step()
+        return l1, kl
+
+    def optimiser_state(self) -> dict[str, np.ndarray]:
+        return {
+            f"{name}.{key}": value.cpu().numpy()
+            for name, parameter in self._parameters.items()
+            for key, value in self._optimiser.state[parameter].items()
+        }
+
+    def restore_optimiser(self, leaders_state: Tensors) -> None:
+        for name, parameter in self._parameters.items():
+            # The fused optimiser needs its moments laid out in memory as the weights are.
+            state = {key: torch.empty_like(parameter) for key in ("exp_avg", "exp_avg_sq")}
+            state["step"] = parameter.new_empty(())
+            for key, value in state.items():
+                plain = value.new_empty(value.shape)
+                if self._team.leads:
+                    plain.copy_(torch.from_numpy(leaders_state[f"{name}.{key}"]))
+                self._team.copy_from_leader(plain)
+                value.copy_(plain)
+            self._optimiser.state[parameter] = state
+
+
+@torch.no_grad()
+def prediction_errors(
+    network: Act,
+    spec: PolicySpec,
+    samples: Samples,
+    rows: np.ndarray,
+    batch: int,
+    image_rows: np.ndarray | None = None,
+) -> tuple[float, float]:
+    """The normalised L1 error, and the mean position error [mm], as the policy would be run.
+
+    `image_rows` shows it other rows' images, to tell how much it relies on them.
+    """
+    normaliser = Normaliser(spec.statistics, spec.architecture.relative_actions)
+    states, (chunks, real) = samples.states[rows], samples.chunks(rows, spec.chunk)
+    seen, device, parts = rows if image_rows is None else image_rows, network.head.weight.device, []
+    for start in range(0, len(rows), batch):
+        part = slice(start, start + batch)
+        inputs = samples.images(seen[part]), normaliser.state(states[part])
+        parts.append(network(*(torch.from_numpy(x).to(device) for x in inputs)).cpu().numpy())
+    outputs = np.concatenate(parts)
+    l1 = np.abs(outputs - normaliser.targets(states, chunks))[real].mean()
+    misses = (normaliser.actions(states, outputs) - chunks)[POSITION][real]
+    return float(l1), float(1000 * np.linalg.norm(misses, axis=-1).mean())

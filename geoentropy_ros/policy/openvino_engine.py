@@ -1,0 +1,88 @@
+"""Inference on a CPU through OpenVINO. A model that was compiled before starts without torch."""
+
+import io
+import os
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geoentropy_ros.errors import UserError
+from geoentropy_ros.policy.cache import cache_path
+from geoentropy_ros.policy.inference import Engine, probe_inputs
+from geoentropy_ros.policy.spec import PolicySpec
+
+# Merely importing OpenVINO reports to an analytics service, unless its telemetry package cannot
+# be imported: then it uses a stub that sends nothing.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino  # noqa: E402
+
+# The most that a compiled model may differ from torch, in standard deviations of an action.
+_TOLERANCES = {"bf16": 3e-2, "f32": 1e-3}
+_CACHED_MODELS = 16
+# Pinned threads would take their cores from the control loop and the cameras.
+_CONFIG = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+
+
+def openvino_engine(spec: PolicySpec, weights: Path, weights_digest: str) -> Engine:
+    core = openvino.Core()
+    machine = [
+        core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    ]
+    shapes = spec.architecture, len(spec.cameras), spec.image_size
+    cached = cache_path("compiled", weights_digest, shapes, openvino.__version__, machine)
+    heavy = spec.architecture.backbone == "resnet18"
+    config = _CONFIG | {"INFERENCE_NUM_THREADS": 0 if heavy else 1}  # 0: all
+    try:
+        compiled = core.import_model(cached.read_bytes(), "CPU", config)
+    except (OSError, RuntimeError):
+        precisions = ["bf16", "f32"] if heavy and "BF16" in machine[1] else ["f32"]
+        compiled = _compile(core, spec, weights, config, precisions)
+        with suppress(OSError):  # without a cache, the next start is only slower
+            _store(compiled, cached)
+    request = compiled.create_infer_request()
+    return lambda *inputs: request.infer(inputs, share_inputs=True)[0]
+
+
+def _compile(
+    core: Any, spec: PolicySpec, weights: Path, config: dict[str, Any], precisions: list[str]
+) -> Any:
+    """The model in the first precision that agrees with torch."""
+    import torch
+
+    from geoentropy_ros.policy.torch_engine import load_network
+
+    network, inputs = load_network(spec, weights), probe_inputs(spec)
+    example = tuple(map(torch.from_numpy, inputs))
+    expected = network(*example).numpy()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that a trace fixes the shapes, which is meant
+        traced = torch.jit.trace(network, example, check_trace=False)
+        model = openvino.convert_model(
+            traced, example_input=example, input=[x.shape for x in inputs]
+        )
+    for precision in precisions:
+        compiled = core.compile_model(
+            model, "CPU", config | {"INFERENCE_PRECISION_HINT": precision}
+        )
+        error = np.abs(compiled(inputs)[0] - expected).max()
+        if error <= _TOLERANCES[precision]:
+            return compiled
+    raise UserError(f"OpenVINO differs from torch by {error:.2g}. Choose the engine 'torch'.")
+
+
+def _store(compiled: Any, path: Path) -> None:
+    from geoentropy_ros.datasets.durable import sync
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[: 1 - _CACHED_MODELS]:
+        old.unlink()
+    stream, partial = io.BytesIO(), path.with_suffix(f".{os.getpid()}")
+    compiled.export_model(stream)
+    partial.write_bytes(stream.getbuffer())
+    sync(partial)
+    partial.replace(path)

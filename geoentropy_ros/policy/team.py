@@ -1,0 +1,60 @@
+"""The processes that train together under torchrun. Without it, a team of one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, distributed
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Only the leader reads and writes checkpoints, so machines need share no folder."""
+        return self.rank == 0
+
+    @property
+    def share(self) -> slice:
+        """This process's rows of a batch."""
+        return slice(self.rank, None, self.size)
+
+    def total(self, values: Tensor) -> Tensor:
+        if self.size > 1:
+            distributed.all_reduce(values)
+        return values
+
+    def copy_from_leader(self, values: Tensor) -> None:
+        if self.size > 1:
+            distributed.broadcast(values, 0)
+
+    def leaders_text(self, text: str) -> str:
+        own = torch.tensor(list(text.encode()), dtype=torch.uint8, device=self.device)
+        length = torch.tensor(len(own), device=self.device)
+        self.copy_from_leader(length)
+        data = own if self.leads else own.new_empty(int(length))
+        self.copy_from_leader(data)
+        return data.cpu().numpy().tobytes().decode()
+
+
+@contextmanager
+def join_team() -> Iterator[Team]:
+    device = torch.device("cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Team(device)
+        return
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()
