@@ -15,6 +15,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import rclpy
 from harness import Operator, Robot, private_node
 from machine import cpu_seconds, hardware, resident_mib
 from matplotlib.cbook import get_sample_data
@@ -32,6 +33,7 @@ from geoentropy_ros.episodes.standard_types import (
 from geoentropy_ros.motion.pick_place import pick_and_place
 from geoentropy_ros.nodes.bringup import NodeSpec
 from geoentropy_ros.nodes.processes import Processes
+from geoentropy_ros.nodes.transport import make_room_for_images
 
 MINUTES = float(sys.argv[1]) if sys.argv[1:] else 30
 EPISODE_S, POSE_NS, FRAME_NS = 30, 1_000_000, 33_333_333
@@ -59,8 +61,7 @@ def stamped(data, time_ns):
 
 
 def drive(stop):
-    import rclpy
-
+    make_room_for_images()
     rclpy.init()
     sources = [PROFILE.pose, PROFILE.gripper, *CAMERAS.values()]
     robot = Robot(rclpy.create_node("robot"), {s.topic: s.type for s in sources})

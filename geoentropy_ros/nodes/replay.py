@@ -23,6 +23,7 @@ from geoentropy_ros.motion.pick_place import demo_episodes
 from geoentropy_ros.nodes import topics
 from geoentropy_ros.nodes.spin import Done, declare, run_node
 from geoentropy_ros.nodes.subscriptions import load_message_type
+from geoentropy_ros.nodes.transport import make_room_for_images
 from geoentropy_ros.srv import MarkEpisode
 
 _TICK_S = 0.005
@@ -139,4 +140,5 @@ def _until(condition: Any, timeout_s: float) -> _Steps:
 
 
 def main() -> None:
+    make_room_for_images()
     run_node(Replay)
