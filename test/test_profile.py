@@ -4,6 +4,7 @@ from geoentropy_ros.episodes.config import dump_config
 from geoentropy_ros.episodes.profile import Source, load_profile, shipped_profiles
 from geoentropy_ros.episodes.settings import read_settings
 from geoentropy_ros.errors import UserError
+from geoentropy_ros.nodes.bringup import pose_frame
 
 CLEAN = (
     "name: mine\npose:\n  topic: /arm/pose\ngripper: {topic: /g, field: data, open: 0, closed: 1}\n"
@@ -103,3 +104,9 @@ def test_a_profile_that_extends_another_states_only_what_differs(tmp_path):
 def test_a_mistake_in_extending_is_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize("name", shipped_profiles())
+def test_the_launch_file_finds_each_profiles_frame(name, tmp_path):
+    (tmp_path / "mine.yaml").write_text(f"extends: {name}")
+    assert pose_frame(str(tmp_path / "mine.yaml"), "") == load_profile(name).frame

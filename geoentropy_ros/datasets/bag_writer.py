@@ -13,7 +13,7 @@ from mcap.reader import NonSeekingReader
 from mcap.writer import Writer
 from zstandard import ZstdError
 
-from geoentropy_ros.datasets.durable import sync, write_text
+from geoentropy_ros.durable import sync, write_text
 from geoentropy_ros.episodes.cdr import MessageType
 
 _METADATA_VERSION = 5  # Humble's; every later release reads it

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from geoentropy_ros.datasets.dataset import Dataset
-from geoentropy_ros.datasets.durable import write_text
+from geoentropy_ros.durable import write_text
 from geoentropy_ros.episodes.cleaning import valid_rows
 from geoentropy_ros.episodes.config import Config, parse_config
 from geoentropy_ros.episodes.episode import Episode

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from geoentropy_ros.datasets.bag_writer import BagWriter
-from geoentropy_ros.datasets.durable import move_folder, sync, write_text
 from geoentropy_ros.datasets.recorded import (
     DISCARDED,
     INFO_FILE,
@@ -20,6 +19,7 @@ from geoentropy_ros.datasets.recorded import (
     folder_name,
     read_manifest,
 )
+from geoentropy_ros.durable import move_folder, sync, write_text
 from geoentropy_ros.episodes.config import dump_config
 from geoentropy_ros.episodes.profile import Profile, load_profile
 from geoentropy_ros.episodes.settings import Settings

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from geoentropy_ros.datasets.durable import write_text
+from geoentropy_ros.durable import write_text
 from geoentropy_ros.policy.checkpoint import CurvePoint
 
 TABLE_FILE, PICTURE_FILE = "losses.csv", "losses.png"

@@ -1,5 +1,6 @@
 """What collection consists of. The launch file and the demo both start it from here."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,13 +53,17 @@ def pose_frame(robot: str, dataset: str) -> str:
     `ros2 launch` runs this with the system's Python, which has none of our libraries. So it only
     peeks at the profile, and leaves it to the collector to say what is wrong with it.
     """
-    shipped = config_dir() / "robots" / f"{robot.lower()}.yaml"
-    path = shipped if shipped.is_file() else Path(robot or Path(dataset, "dataset.yaml"))
-    try:
-        data = yaml.safe_load(path.expanduser().read_bytes())
-        return str({key.lower(): v for key, v in data.get("profile", data).items()}["frame"])
-    except (OSError, yaml.YAMLError, AttributeError, KeyError):
-        return "base_link"
+    name, folder = robot or str(Path(dataset, "dataset.yaml")), Path()
+    with suppress(OSError, yaml.YAMLError, AttributeError, KeyError):
+        for _ in range(10):  # along `extends`
+            shipped = config_dir() / "robots" / f"{name.lower()}.yaml"
+            path = shipped if shipped.is_file() else folder / Path(name).expanduser()
+            data = yaml.safe_load(path.read_bytes())
+            keys = {key.lower(): value for key, value in data.get("profile", data).items()}
+            if "frame" in keys:
+                return str(keys["frame"])
+            name, folder = keys["extends"], path.parent
+    return "base_link"
 
 
 def executable_path(name: str) -> Path:

@@ -18,7 +18,7 @@ from pydantic import Field, NonNegativeInt
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from geoentropy_ros.datasets.durable import sync, write_text
+from geoentropy_ros.durable import sync, write_text
 from geoentropy_ros.episodes.config import Config, parse_config
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.policy.presets import Recipe

@@ -76,7 +76,7 @@ def _compile(
 
 
 def _store(compiled: Any, path: Path) -> None:
-    from geoentropy_ros.datasets.durable import sync
+    from geoentropy_ros.durable import sync
 
     path.parent.mkdir(parents=True, exist_ok=True)
     for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[: 1 - _CACHED_MODELS]:
