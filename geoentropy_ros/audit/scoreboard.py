@@ -14,6 +14,7 @@ from geoentropy_ros.audit.scoring import (
     finite,
     overall_estimate,
     phase_report,
+    resolved_settings,
     stack_phases,
     stack_transits,
 )
@@ -101,6 +102,15 @@ class Scoreboard:
     def report(self, *, baselines: bool = False) -> Report:
         episodes = list(self._episodes.values())
         return build_report(episodes, *self._state(), self.settings, baselines=baselines)
+
+    def subset(self, ids: Iterable[str]) -> "Scoreboard":
+        """A board of some of these episodes, held to the frame and the phases of the whole."""
+        board = Scoreboard(resolved_settings(self.settings, self._state()[0]))
+        board._episodes = {episode_id: self._episodes[episode_id] for episode_id in ids}
+        return board
+
+    def summary(self, episode_id: str) -> EpisodeSummary:
+        return self._episodes[episode_id]
 
     def preview(
         self, events: tuple[EventKind, ...], transit: Transit

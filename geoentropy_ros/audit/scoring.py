@@ -117,8 +117,12 @@ def build_report(
             )
             for episode, reason in zip(episodes, selection.reasons, strict=True)
         ),
-        settings=settings.model_copy(update={"frame": selection.frame, "events": selection.events}),
+        settings=resolved_settings(settings, selection),
     )
+
+
+def resolved_settings(settings: Settings, selection: Selection) -> Settings:
+    return settings.model_copy(update={"frame": selection.frame, "events": selection.events})
 
 
 def _score(h_g: Estimate, straight_line: Estimate, share: Estimate, note: str) -> Score:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
+from geoentropy_ros.datasets.episode_list import Fingerprint, fingerprint
 from geoentropy_ros.entropy.shapes import resample, rotation_matrix
 from geoentropy_ros.episodes.cleaning import clean_episode
 from geoentropy_ros.episodes.episode import Episode, PoseTrack, UnreadableEpisode
@@ -37,6 +38,7 @@ class EpisodeSummary:
     unreadable: str | None = None  # the reason
     faults: tuple[str, ...] = ()  # of the recording
     idle_start_s: float = 0.0
+    fingerprint: Fingerprint | None = None
 
 
 def summarise_transit(
@@ -74,4 +76,5 @@ def summarise(episode: Episode | UnreadableEpisode, settings: Settings) -> Episo
         cut.notes,
         faults=tuple(recording_faults(episode)),
         idle_start_s=idle_start_s(episode),
+        fingerprint=fingerprint(episode),
     )

@@ -44,6 +44,25 @@ def spectrum(descriptors: np.ndarray) -> Spectrum:
     return Spectrum(h_g, d_eff, float(eigenvalues.sum()), eigenvalues, influences)
 
 
+def with_each(descriptors: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """(C,) H_G of one or more descriptors together with each of (C, D) candidates in turn."""
+    count, size = descriptors.shape
+    mean = descriptors.mean(axis=0)
+    centred = descriptors - mean
+    scatter, vectors = np.linalg.eigh(centred.T @ centred)
+    added = ((candidates - mean) @ vectors) ** 2 * (count / (count + 1))
+    totals = scatter.sum() + added.sum(axis=1)
+    varied = totals / count >= size * IDENTICAL_DEVIATION**2
+    values = np.full(len(candidates), -np.inf)
+    if varied.any():
+        scale = totals[varied].min()  # the integral is made for a trace of about 1
+        shares, traces = scatter.clip(min=0) / scale, totals[varied] / scale
+        before = shares[shares > 0] @ np.log(shares[shares > 0])
+        after = before + _change(shares, added[varied] / scale)
+        values[varied] = 2 * np.log(traces) - after / traces + math.log(scale / count)
+    return values
+
+
 def _decompose(descriptors: np.ndarray) -> tuple[float, float, np.ndarray, np.ndarray]:
     """H_G, d_eff, the K eigenvalues, and the (M, K) squared coordinates in the eigenbasis."""
     count, size = descriptors.shape
@@ -74,10 +93,16 @@ def _influences(shares: np.ndarray, removed: np.ndarray, entropy: float) -> np.n
         entropy: -tr A ln A.
     """
     delta = -removed.sum(axis=1)
-    # det(B + t) / det(A + t) - 1, which only rounding can take below -1 / (1 + t).
-    ratios = removed @ (-1 / (shares[:, None] + _NODES))
-    np.maximum(ratios, -1 / (1 + _NODES), out=ratios)
-    integral = np.log1p(ratios, out=ratios) @ _WEIGHTS - delta * (_WEIGHTS / (1 + _NODES)).sum()
-    change = delta - integral  # tr B ln B - tr A ln A
+    change = _change(shares, -removed)
     divisors = math.log1p(-1 / (len(removed) - 1))
     return (entropy * delta + change) / (1 + delta) - 2 * np.log1p(delta) + divisors
+
+
+def _change(eigenvalues: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """tr B ln B - tr A ln A for each B = A ± z z^T, given the (M, K) signed squares of z."""
+    delta = squares.sum(axis=1)
+    # det(B + t) / det(A + t) - 1, which only rounding can take below -1 / (1 + t).
+    ratios = squares @ (1 / (eigenvalues[:, None] + _NODES))
+    np.maximum(ratios, -1 / (1 + _NODES), out=ratios)
+    integral = np.log1p(ratios, out=ratios) @ _WEIGHTS - delta * (_WEIGHTS / (1 + _NODES)).sum()
+    return delta - integral
