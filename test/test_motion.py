@@ -14,6 +14,7 @@ from geoentropy_ros.motion.paths import (
     points_along,
 )
 from geoentropy_ros.motion.pick_place import demo_episodes, pick_and_place
+from geoentropy_ros.motion.script import CRUISE_PEAK, cruise
 
 SEEDS = range(5)
 
@@ -104,3 +105,18 @@ def test_the_demonstration_steps_up_half_way(seed):
     episodes = list(demo_episodes(12, seed))
     assert [episode.id for episode in episodes] == [str(i) for i in range(12)]
     assert h_g(episodes) > h_g(episodes[:6]) + 1
+
+
+def test_a_curve_passes_through_any_number_of_points_and_skips_repeats():
+    points = np.random.default_rng(0).uniform(-1, 1, (5, 3))
+    path = curve_through(*points)
+    assert all(np.linalg.norm(path - point, axis=1).min() < 1e-12 for point in points)
+    assert curve_through(*points[[0, 0, 1, 2, 2, 3, 4]]) == pytest.approx(path)
+
+
+def test_a_cruise_goes_from_rest_to_rest_and_peaks_as_stated():
+    progress = np.linspace(0, 1, 1001)
+    speeds = np.diff(cruise(progress)) / np.diff(progress)
+    assert cruise(np.array([-1, 0, 1, 2])) == pytest.approx([0, 0, 1, 1])
+    assert speeds.max() == pytest.approx(CRUISE_PEAK)
+    assert 0 < speeds.min() <= max(speeds[0], speeds[-1]) < 0.01

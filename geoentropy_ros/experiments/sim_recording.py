@@ -6,24 +6,19 @@ from pathlib import Path
 
 from geoentropy_ros.datasets.recorded_writer import add_episode
 from geoentropy_ros.datasets.store import Store
-from geoentropy_ros.episodes.encoding import standard_profile
-from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.sim.demonstrator import demonstrate
-from geoentropy_ros.sim.hand import Diversity
+from geoentropy_ros.sim.hand import DIRECT, Diversity
+from geoentropy_ros.sim.profile import sim_profile
 from geoentropy_ros.sim.seeds import recording_seed
-from geoentropy_ros.sim.simulation import CAMERAS, Simulation
+from geoentropy_ros.sim.simulation import Simulation
 
 _ATTEMPTS = 20  # per episode
 
 
-def sim_profile(robot: str) -> Profile:
-    return standard_profile(CAMERAS).model_copy(update={"name": f"sim_{robot}"})
-
-
 def record_demonstrations(
-    root: Path, simulation: Simulation, episodes: int, seed: int, diversity: Diversity | None = None
+    root: Path, simulation: Simulation, episodes: int, seed: int, diversity: Diversity = DIRECT
 ) -> Iterator[int]:
     """Add successful demonstrations to a data set. For each, yield how many attempts failed.
 
@@ -32,7 +27,7 @@ def record_demonstrations(
     simulation.images()  # if the cameras do not work, fail before anything is made
     task = simulation.task
     settings = Settings(phase_names=task.phases)
-    with closing(Store(root, sim_profile(simulation.robot), task.description, settings)) as store:
+    with closing(Store(root, sim_profile(simulation), task.description, settings)) as store:
         for _ in range(episodes):
             for attempt in range(_ATTEMPTS):
                 layout_seed = recording_seed(seed, int(store.next_id), attempt)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geoentropy_ros.episodes.episode import CameraTrack, Episode, GripperTrack, PoseTrack
-from geoentropy_ros.sim.hand import Diversity, Hand
+from geoentropy_ros.sim.hand import DIRECT, Diversity, Hand
 from geoentropy_ros.sim.simulation import (
     CAMERA_RATE_HZ,
     CONTROL_RATE_HZ,
@@ -17,8 +17,8 @@ from geoentropy_ros.sim.simulation import (
 class Demonstrator:
     """A controller that is told the layout, plans the whole motion, and plays it blind."""
 
-    def __init__(self, diversity: Diversity | None = None) -> None:
-        self._diversity = diversity or Diversity()
+    def __init__(self, diversity: Diversity = DIRECT) -> None:
+        self._diversity = diversity
 
     def start(self, simulation: Simulation) -> None:
         hand = Hand(np.array(START_POSITION), self._diversity, simulation.rng)
@@ -36,7 +36,7 @@ class Demonstrator:
 def demonstrate(
     simulation: Simulation,
     seed: int | Sequence[int],
-    diversity: Diversity | None = None,
+    diversity: Diversity = DIRECT,
     *,
     with_images: bool = True,
 ) -> Episode:
@@ -64,7 +64,7 @@ def demonstrate(
             for name in (frames[0] if frames else ())
         },
         success=simulation.succeeded(),
-        operator="scripted",
+        operator=f"scripted r={diversity.radius_m:g} k={diversity.directions}",
         task=simulation.task.description,
     )
 

@@ -30,6 +30,9 @@ class Diversity:
             )
 
 
+DIRECT = Diversity()
+
+
 class Hand:
     """Writes a script in which every move is as quick as the speed limits allow."""
 

@@ -16,7 +16,7 @@ _LINK_RADII_M = (0.05, 0.03)  # at the base and at the wrist
 _WORLD = """
 <mujoco>
   <compiler angle="radian" eulerseq="XYZ"/>
-  <option timestep="{timestep}" integrator="implicitfast" cone="elliptic" impratio="10">
+  <option timestep="{timestep}" integrator="implicitfast">
     <flag multiccd="enable"/>
   </option>
   <statistic extent="1" center="0.45 0 0.1"/>
@@ -26,7 +26,7 @@ _WORLD = """
     <headlight ambient="0.45 0.45 0.45" diffuse="0.2 0.2 0.2" specular="0 0 0"/>
   </visual>
   <default>
-    <geom solref="0.01 1" solimp="0.98 0.995 0.001" friction="0.5" density="800"/>
+    <geom solimp="0.98 0.995 0.001" friction="0.5" density="800"/>
     <default class="drawn"><geom contype="0" conaffinity="0" mass="0"/></default>
     <default class="arm">
       <geom conaffinity="0" density="400" rgba="0.85 0.85 0.85 1"/>

@@ -21,7 +21,7 @@ from geoentropy_ros.sim.tasks import TASKS
 CONTROL_RATE_HZ = 50  # at which the arm takes up its latest command
 CAMERA_RATE_HZ = 10  # of recordings and videos
 START_POSITION, START_QUATERNION = (0.42, 0.0, 0.25), (1.0, 0.0, 0.0, 0.0)
-WORKSPACE = ((0.2, -0.4, 0.012), (0.75, 0.4, 0.4))  # holds every demonstration, with any detour
+WORKSPACE = ((0.15, -0.4, 0.012), (0.75, 0.4, 0.4))  # holds every demonstration, with any detour
 
 _STEPS_PER_TICK = round(1 / (CONTROL_RATE_HZ * TIMESTEP_S))
 _JOINT_STEP_RAD = 2.0 / CONTROL_RATE_HZ  # no joint turns faster than 2 rad/s

@@ -132,9 +132,10 @@ class Push(Task):
         heading = (area - cube) / np.linalg.norm(area - cube)
         yaw = math.atan2(heading[1], heading[0])
         hand.reach(cube - 0.055 * heading, yaw)
-        hand.grip(0.75)  # the gap that is left catches a corner, so the cube cannot slip aside
-        hand.follow(line(hand.script.position, area - 0.028 * heading), yaw, speed_m_s=0.15)
-        hand.rise()
+        hand.grip(0.6)  # the gap that is left catches a corner, so the cube cannot slip aside
+        end = area - 0.022 * heading
+        hand.follow(line(hand.script.position, end), yaw, speed_m_s=0.15)
+        hand.follow(line(end, end - 0.06 * heading + (0, 0, 0.08)), yaw)
 
 
 class Pile(Task):
