@@ -8,13 +8,16 @@ import numpy as np
 from geoentropy_ros.episodes.cdr import Batch, MessageType
 from geoentropy_ros.episodes.decoding import decoder_for
 from geoentropy_ros.episodes.episode import CameraTrack, Episode
-from geoentropy_ros.episodes.profile import Profile
+from geoentropy_ros.episodes.profile import GripperSource, PoseSource, Profile
 from geoentropy_ros.errors import UserError
 
 
 class BagTopic(NamedTuple):
     message_type: MessageType
     messages: int
+    # Of the definition: ros2msg, ros2idl or ros1msg. For a topic that no ROS type describes,
+    # that of its messages.
+    encoding: str = "ros2msg"
 
 
 class Frames(NamedTuple):
@@ -37,6 +40,20 @@ class Bag(Protocol):
 def compressed_topic(topic: str) -> str:
     """Where the images of a raw topic are recorded, by the convention of image_transport."""
     return f"{topic}/compressed"
+
+
+def describe_sources(profile: Profile) -> dict[str, str]:
+    """Where each track and camera is read from, in words."""
+    motion = {name.replace("_", " "): _where(s) for name, s in profile.motion_sources().items()}
+    return motion | {f"camera {name}": source.topic for name, source in profile.cameras.items()}
+
+
+def _where(source: PoseSource | GripperSource) -> str:
+    if isinstance(source, GripperSource):
+        ends = f"open at {source.open:.4g}, closed at {source.closed:.4g}"
+        return f"{source.topic} ({source.joint or source.field}; {ends})"
+    part = f"{source.tf.tool} in {source.tf.base}" if source.tf else ", ".join(source.position)
+    return f"{source.topic} ({part})"
 
 
 def read_episode(bag: Bag, profile: Profile, episode_id: str) -> Episode:

@@ -34,6 +34,10 @@ class Dataset:
     settings: Settings = field(default_factory=Settings)  # those stored with the data, if any
     notes: tuple[str, ...] = ()  # what the reader inferred or left out
     sources: Mapping[str, str] = field(default_factory=dict)  # where pose, gripper, ... come from
+    profile: Profile | None = None  # by which its bags are read
+    # Looks through all its files, and names those that are damaged or unfinished.
+    find_damage: Callable[[], Sequence[str]] = tuple
+    problem: str = ""  # why it gives no episodes; `open_dataset` raises this
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,135 +1,221 @@
-"""Reading an indexed MCAP file through its indexes, with no Python work per message."""
+"""Reading an MCAP file through its indexes or, where it has none, by scanning it once."""
 
+import io
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-import lz4.frame
 import numpy as np
-import zstandard
+from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
+from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
-from mcap.records import ChunkIndex
+from mcap.records import Channel, Schema
 
-from geoentropy_ros.datasets.bag import BagTopic, Frames
-from geoentropy_ros.episodes.cdr import Batch, MessageType
-from geoentropy_ros.errors import UserError
-
-# Sizes from the MCAP specification.
-_RECORD_HEAD = 9  # opcode and length
-_MESSAGE_HEAD = 22  # channel, sequence, log time and publish time
-_CHUNK_CRC_AT = _RECORD_HEAD + 24
-
-_DAMAGE = (
-    *(McapError, zstandard.ZstdError, struct.error),
-    *(ValueError, LookupError, OverflowError, MemoryError, RuntimeError),
+from geoentropy_ros.datasets.bag import BagTopic
+from geoentropy_ros.datasets.bag_file import DAMAGE
+from geoentropy_ros.datasets.chunked_file import (
+    Chunk,
+    ChunkedFile,
+    Index,
+    Records,
+    column,
+    read_chunk,
+    read_exactly,
 )
+from geoentropy_ros.episodes.cdr import MessageType
+
+# From the MCAP specification.
+MAGIC = b"\x89MCAP0\r\n"
+_RECORD = struct.Struct("<BQ")  # opcode and length
+_MESSAGE = struct.Struct("<H4xQ8x")  # channel and log time
+_CHUNK = struct.Struct("<16xQ4xI")  # uncompressed size, and length of the compression's name
+_CHUNK_CRC_AT = _RECORD.size + 24
+_FOOTER = struct.Struct("<9xQ8xI8s")  # start and checksum of the summary, and the magic
+
+_LOOSE_BYTES = 1 << 20  # messages outside chunks are read in stretches of about this size
 
 
-class McapFile:
-    """A `Bag` in one file. It holds the summary only, and opens the file for each read."""
+class McapFile(ChunkedFile):
+    """Refuses a file that lacks its summary, unless it is to `salvage` what it can."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    _ERRORS = (McapError,)
+    _RECORD_HEAD = _RECORD.size + _MESSAGE.size
+
+    def __init__(self, path: Path, name: Path | None = None, *, salvage: bool = False) -> None:
+        super().__init__(path, name)
+        self._index_starts: list[Mapping[int, int]] = []  # per chunk, by channel
+        self._scanned: dict[int, array[int]] | None = None  # by channel: time, chunk, offset, ...
+        self._channels: dict[str, list[int]] = defaultdict(list)
         with self._open() as file:
-            summary = SeekingReader(file).get_summary()
-            if summary is None or summary.statistics is None:
-                raise ValueError("it has no summary")
-            self._chunks = summary.chunk_indexes
-            self._channels: dict[str, list[int]] = {}
-            self.topics: dict[str, BagTopic] = {}
-            counts = summary.statistics.channel_message_counts
-            for channel in summary.channels.values():
-                ids = self._channels.setdefault(channel.topic, [])
-                ids.append(channel.id)
-                schema = summary.schemas[channel.schema_id]
-                self.topics[channel.topic] = BagTopic(
-                    MessageType(schema.name, schema.data.decode()),
-                    sum(counts.get(each, 0) for each in ids),
-                )
+            try:
+                self._read_summary(file)
+            except (OSError, McapError, *DAMAGE):
+                if not salvage:
+                    raise
+                scan = _Scan(file)
+                self._chunks, self._scanned = scan.chunks, scan.entries
+                self.unfinished, self.loss = not scan.finished, scan.loss
+                counts = {channel: len(found) // 3 for channel, found in scan.entries.items()}
+                self._list_topics(scan.channels, scan.schemas, counts)
 
-    def batches(self, topics: Sequence[str]) -> dict[str, Batch]:
-        with self._open() as file:
-            indexes = {topic: self._index(file, topic) for topic in topics}
-            needed = sorted(
-                {int(n) for _, chunks, _ in indexes.values() for n in np.unique(chunks)}
+    def _read_summary(self, file: BinaryIO) -> None:
+        _check_summary(file)
+        file.seek(0)
+        summary = SeekingReader(file).get_summary()
+        if summary is None or summary.statistics is None:
+            raise ValueError("it has no summary")
+        counts, chunks = summary.statistics.channel_message_counts, summary.chunk_indexes
+        indexed = sum(
+            chunk.message_index_length - (_RECORD.size + 6) * len(chunk.message_index_offsets)
+            for chunk in chunks
+        )
+        if not indexed / 16 == sum(counts.values()) == summary.statistics.message_count:
+            raise ValueError("its summary does not index all its messages")
+        self._index_starts = [chunk.message_index_offsets for chunk in chunks]
+        self._chunks = [
+            Chunk(
+                chunk.chunk_start_offset + chunk.chunk_length - chunk.compressed_size,
+                chunk.compressed_size,
+                chunk.uncompressed_size,
+                chunk.compression,
+                chunk.chunk_start_offset + _CHUNK_CRC_AT,
             )
-            pieces = [self._chunk(file, self._chunks[number]) for number in needed]
-            starts = np.zeros(len(self._chunks), np.int64)
-            starts[needed] = np.cumsum([0, *map(len, pieces)])[:-1]
-            buffer = np.frombuffer(b"".join(pieces), np.uint8)
-            return {
-                topic: _batch(times_ns, buffer, starts[chunks] + offsets)
-                for topic, (times_ns, chunks, offsets) in indexes.items()
-            }
+            for chunk in chunks
+        ]
+        self._list_topics(summary.channels, summary.schemas, counts)
 
-    def frames(self, topic: str) -> Frames:
-        with self._open() as file:
-            times_ns, chunks, offsets = self._index(file, topic)
+    def _list_topics(
+        self,
+        channels: Mapping[int, Channel],
+        schemas: Mapping[int, Schema],
+        counts: Mapping[int, int],
+    ) -> None:
+        if any(count and channel not in channels for channel, count in counts.items()):
+            raise ValueError("it has messages on a channel that it does not describe")
+        self._channels.clear()
+        self.topics.clear()
+        for channel in channels.values():
+            ids = self._channels[channel.topic]
+            ids.append(channel.id)
+            schema = schemas[channel.schema_id] if channel.schema_id else Schema(0, b"", "", "")
+            is_ros = channel.message_encoding in ("cdr", "ros1")
+            self.topics[channel.topic] = BagTopic(
+                MessageType(schema.name, schema.data.decode(errors="replace") if is_ros else ""),
+                sum(counts.get(each, 0) for each in ids),
+                (schema.encoding or "ros2msg") if is_ros else channel.message_encoding,
+            )
 
-        def read(indices: Sequence[int]) -> Iterator[bytes]:
-            number, records = -1, b""
-            for i in indices:
-                if chunks[i] != number:
-                    with self._open() as file:
-                        number, records = chunks[i], self._chunk(file, self._chunks[chunks[i]])
-                body = int(offsets[i]) + _RECORD_HEAD
-                length = int.from_bytes(records[body - 8 : body], "little")
-                yield records[body + _MESSAGE_HEAD : body + length]
-
-        return Frames(times_ns, read)
-
-    @contextmanager
-    def _open(self) -> Iterator[BinaryIO]:
-        try:
-            with self._path.open("rb") as file:
-                yield file
-        except (OSError, *_DAMAGE) as error:
-            if isinstance(error, FileNotFoundError | PermissionError):
-                raise UserError(f"Cannot read {self._path}: {error.strerror}.") from error
-            cause = str(error) or type(error).__name__
-            raise UserError(f"{self._path} is truncated or damaged: {cause}.") from error
-
-    def _index(self, file: BinaryIO, topic: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each message's time, chunk number and offset in that chunk, in order of time."""
+    def _index(self, file: BinaryIO, topic: str) -> Index:
+        if self._scanned is not None:
+            found = b"".join(self._scanned[channel] for channel in self._channels[topic])
+            return Index(*np.frombuffer(found, np.int64).reshape(-1, 3).T)
         entries, numbers, counts = [], [], []
-        for number, chunk in enumerate(self._chunks):
+        for number, starts in enumerate(self._index_starts):
             for channel in self._channels[topic]:
-                if channel in chunk.message_index_offsets:
-                    file.seek(chunk.message_index_offsets[channel] + _RECORD_HEAD + 2)
-                    (size,) = struct.unpack("<I", file.read(4))
-                    entries.append(file.read(size))
+                if channel in starts:
+                    at = starts[channel] + _RECORD.size + 2
+                    size = int.from_bytes(read_exactly(file, at, 4), "little")
+                    entries.append(read_exactly(file, at + 4, size))
                     numbers.append(number)
                     counts.append(size // 16)
         times_ns, offsets = np.frombuffer(b"".join(entries), "<i8").reshape(-1, 2).T
-        if len(times_ns) != (declared := self.topics[topic].messages):
-            raise ValueError(f"its index lists {len(times_ns)} of {declared} messages on {topic}")
-        order = np.argsort(times_ns, kind="stable")
-        return times_ns[order], np.repeat(np.array(numbers, int), counts)[order], offsets[order]
+        return Index(times_ns, np.repeat(np.array(numbers, int), counts), offsets)
 
-    @staticmethod
-    def _chunk(file: BinaryIO, chunk: ChunkIndex) -> bytes:
-        file.seek(chunk.chunk_start_offset)
-        record = memoryview(file.read(chunk.chunk_length))
-        stored = record[chunk.chunk_length - chunk.compressed_size :]
-        if chunk.compression == "zstd":
-            records = zstandard.decompress(stored, chunk.uncompressed_size)
-        else:
-            records = lz4.frame.decompress(stored) if chunk.compression == "lz4" else bytes(stored)
-        (crc,) = struct.unpack_from("<I", record, _CHUNK_CRC_AT)
-        if crc and crc != zlib.crc32(records):
-            raise ValueError("a chunk fails its checksum")
-        return records
+    def _record_end(self, records: Records, offset: int) -> int:
+        return int(offset + _RECORD.size + _RECORD.unpack_from(records, offset)[1])
+
+    def _times_and_sizes(self, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return column(heads, _RECORD.size + 6, "<i8"), column(heads, 1, "<i8") - _MESSAGE.size
 
 
-def _batch(times_ns: np.ndarray, buffer: np.ndarray, records: np.ndarray) -> Batch:
-    """The messages whose records start at the given places in `buffer`."""
-    heads = buffer[records[:, None] + np.arange(1, _RECORD_HEAD + 14)]
-    lengths = np.ascontiguousarray(heads[:, :8]).view("<i8")[:, 0]
-    # No checksum covers the index, so it is held against the records.
-    if (np.ascontiguousarray(heads[:, -8:]).view("<i8")[:, 0] != times_ns).any():
-        raise ValueError("its index does not match its messages")
-    return Batch(times_ns, buffer, records + _RECORD_HEAD + _MESSAGE_HEAD, lengths - _MESSAGE_HEAD)
+def _check_summary(file: BinaryIO) -> None:
+    footer_at = max(0, file.seek(0, io.SEEK_END) - _FOOTER.size)
+    start, crc, magic = _FOOTER.unpack(read_exactly(file, footer_at, _FOOTER.size))
+    if magic != MAGIC:
+        raise ValueError("it lacks its end")
+    covered = footer_at + _FOOTER.size - len(MAGIC) - 4 - start
+    if start and crc and crc != zlib.crc32(read_exactly(file, start, covered)):
+        raise ValueError("its summary fails its checksum")
+
+
+class _Scan:
+    """Walks a file's records from its start, as far as they go, and indexes the messages."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.chunks: list[Chunk] = []
+        self.schemas: dict[int, Schema] = {}
+        self.channels: dict[int, Channel] = {}
+        self.entries: dict[int, array[int]] = defaultdict(lambda: array("q"))
+        self.finished, self.loss = False, ""
+        if read_exactly(file, 0, len(MAGIC)) != MAGIC:
+            raise ValueError("it does not begin as an MCAP file does")
+        for chunk in self._find_chunks(file):
+            self.chunks.append(chunk)
+            try:
+                self._take(read_chunk(file, chunk), may_be_cut=chunk.crc_at is None)
+            except (OSError, McapError, *DAMAGE) as error:
+                self.loss = f"the chunk at byte {chunk.start:,} cannot be read ({error})"
+
+    def _find_chunks(self, file: BinaryIO) -> Iterator[Chunk]:
+        size = file.seek(0, io.SEEK_END)
+        at = loose = len(MAGIC)
+        while at + _RECORD.size <= size:
+            opcode, length = _RECORD.unpack(read_exactly(file, at, _RECORD.size))
+            end = at + _RECORD.size + length
+            self.finished = opcode in (Opcode.DATA_END, Opcode.FOOTER) and length in (4, 20)
+            if self.finished or not opcode or (end > size and opcode != Opcode.CHUNK):
+                break
+            is_loose = opcode in (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE)
+            if not is_loose or at - loose > _LOOSE_BYTES:
+                if at > loose:
+                    yield Chunk(loose, at - loose, at - loose)
+                loose = at if is_loose else end
+            if opcode == Opcode.CHUNK:
+                yield from _chunk_at(file, at, end, size)
+            elif Opcode.DATA_END <= opcode < 0x80:  # the higher ones are private to a writer
+                self.loss = f"the record at byte {at:,} is of no known kind"
+            at = end
+        if at > loose:
+            yield Chunk(loose, at - loose, at - loose)
+
+    def _take(self, records: Records, *, may_be_cut: bool) -> None:
+        at, number = 0, len(self.chunks) - 1
+        while at + _RECORD.size <= len(records):
+            opcode, length = _RECORD.unpack_from(records, at)
+            body = at + _RECORD.size
+            if body + length > len(records):
+                break
+            if opcode == Opcode.MESSAGE:
+                channel, time_ns = _MESSAGE.unpack_from(records, body)
+                self.entries[channel].fromlist([time_ns, number, at])
+            elif opcode == Opcode.SCHEMA:
+                schema = Schema.read(ReadDataStream(io.BytesIO(records[body : body + length])))
+                self.schemas[schema.id] = schema
+            elif opcode == Opcode.CHANNEL:
+                found = Channel.read(ReadDataStream(io.BytesIO(records[body : body + length])))
+                self.channels[found.id] = found
+            elif opcode < 0x80:
+                break
+            at = body + length
+        if at < len(records) and not may_be_cut:
+            raise ValueError("a record in it is malformed")
+
+
+def _chunk_at(file: BinaryIO, at: int, end: int, file_size: int) -> Iterator[Chunk]:
+    """The chunk whose record is at `at`. Of one that is cut short, what is plain can be read."""
+    name_at = at + _RECORD.size + _CHUNK.size
+    if name_at > file_size:
+        return
+    size, name_size = _CHUNK.unpack(read_exactly(file, at + _RECORD.size, _CHUNK.size))
+    start = name_at + name_size + 8
+    if end <= file_size:
+        compression = read_exactly(file, name_at, name_size).decode()
+        yield Chunk(start, end - start, size, compression, at + _CHUNK_CRC_AT)
+    elif not name_size and start < file_size:
+        size = min(size, file_size - start)
+        yield Chunk(start, size, size)

@@ -1,4 +1,4 @@
-"""Reading chosen fields from many serialised ROS 2 messages at once.
+"""Reading chosen fields from many serialised ROS messages at once.
 
 Messages with the same strings and array lengths have every field at the same offset. So one of
 them is walked, and NumPy picks the fields out of all the others.
@@ -83,6 +83,7 @@ class Group:
 class MessageType:
     name: str  # such as "geometry_msgs/msg/PoseStamped"
     definition: str  # the .msg text with its dependencies appended, as bags store it
+    ros1: bool = False  # serialised as ROS 1 does: little-endian, with no preamble or padding
 
     @cached_property
     def _fields(self) -> dict[str, Any]:
@@ -94,30 +95,48 @@ class MessageType:
         if self.name == "tf2_msgs/msg/TFMessage":
             return _PREAMBLE + 4  # that of the first transform
         _, (_, first_type) = self._fields[self.name][0]
-        stamped = first_type in ("std_msgs/msg/Header", "builtin_interfaces/msg/Time")
-        return _PREAMBLE if stamped else None
+        if first_type == "builtin_interfaces/msg/Time":
+            return 0 if self.ros1 else _PREAMBLE
+        # In place of the preamble, ROS 1 has the header's sequence number.
+        return _PREAMBLE if first_type == "std_msgs/msg/Header" else None
 
     def stamp_ns(self, data: bytes) -> int:
         """A message's stamp, or 0 if it has none."""
         if self.stamp_offset is None or len(data) < self.stamp_offset + 8:
             return 0
         seconds, nanoseconds = struct.unpack_from(
-            "<iI" if data[1] else ">iI", data, self.stamp_offset
+            "<iI" if self.ros1 or data[1] else ">iI", data, self.stamp_offset
         )
         return max(0, seconds * 10**9 + nanoseconds)
 
+    def stamps_ns(self, batch: Batch) -> np.ndarray:
+        """`stamp_ns` of each message in a batch."""
+        stamps = np.zeros(len(batch), np.int64)
+        at = self.stamp_offset
+        if at is None or not (whole := batch.sizes >= at + 8).any():
+            return stamps
+        starts = batch.offsets[whole]
+        parts = sliding_window_view(batch.buffer, 8)[starts + at].view("<i4")
+        if not self.ros1:
+            parts = np.where(batch.buffer[starts + 1, None], parts, parts.byteswap())
+        stamps[whole] = parts[:, 0].astype(np.int64) * 10**9 + parts[:, 1].astype(np.uint32)
+        return np.maximum(stamps, 0)
+
     def layout(self, data: bytes) -> Layout:
-        return _Walker(self._fields, data).message(self.name)
+        return self._walker(data).message(self.name)
+
+    def _walker(self, data: bytes) -> "_Walker":
+        return (_Ros1Walker if self.ros1 else _Walker)(self._fields, data)
 
     def groups(self, batch: Batch) -> Iterator[Group]:
         """Sort a batch by layout. Malformed messages are in no group."""
         work = []
         for rows in _partition(batch.sizes):
-            if (size := int(batch.sizes[rows[0]])) > _PREAMBLE:
+            if (size := int(batch.sizes[rows[0]])) > (0 if self.ros1 else _PREAMBLE):
                 work.append((rows, sliding_window_view(batch.buffer, size)[batch.offsets[rows]]))
         while work:
             rows, data = work.pop()
-            walker = _Walker(self._fields, data[0].tobytes())
+            walker = self._walker(data[0].tobytes())
             try:
                 layout = walker.message(self.name)
             except MalformedMessageError:
@@ -199,6 +218,8 @@ def _joined(leaves: Iterator[Numbers]) -> list[Numbers]:
 class _Walker:
     """Finds the fields of one message, and the bytes that decided where they lie."""
 
+    _PADDED = True
+
     def __init__(self, fields: dict[str, Any], data: bytes) -> None:
         self._fields, self._data, self._at = fields, data, _PREAMBLE
         self._order = "<" if data[1:2] == b"\1" else ">"
@@ -225,7 +246,7 @@ class _Walker:
 
     def _numbers(self, name: str, length: int) -> Numbers:
         dtype = _dtype(name, self._order)
-        if length:
+        if length and self._PADDED:
             self._at += -(self._at - _PREAMBLE) % dtype.itemsize
         found = Numbers(self._at, dtype, length)
         self._at += length * dtype.itemsize
@@ -242,6 +263,16 @@ class _Walker:
         at, _, length = self._numbers("uint8", self._length())
         self.decisive += range(at, at + length)
         return self._data[at : at + length].rstrip(b"\0").decode(errors="replace")
+
+
+class _Ros1Walker(_Walker):
+    _PADDED = False
+
+    def __init__(self, fields: dict[str, Any], data: bytes) -> None:
+        self._fields, self._data, self._at, self._order, self.decisive = fields, data, 0, "<", []
+
+    def message(self, name: str) -> Layout:
+        return self._field(Nodetype.NAME, name)
 
 
 @cache

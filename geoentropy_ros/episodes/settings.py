@@ -4,11 +4,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from geoentropy_ros.episodes.config import Config, load_config, parse_config
 
-EventKind = Literal["close", "open"]
+EventKind = Literal["close", "open", "pause"]
 Frame = Literal["target", "tool", "base"]
 
 
@@ -19,6 +19,8 @@ class Settings(Config):
     # The gripper events of a complete episode. None: the commonest sequence in the data.
     # An empty list scores each whole episode as one phase, whatever the gripper does.
     events: tuple[EventKind, ...] | None = None
+    # What ends a transit. With "pauses", each event is a "pause": a halt, a sharp turn or the end.
+    cut_at: Literal["gripper", "pauses"] = "gripper"
     # One name per phase. None: "pick" for a transit that ends in a close, "place" for an open.
     phase_names: tuple[str, ...] | None = None
     # Share of its range that the gripper must move for an event.
@@ -30,7 +32,21 @@ class Settings(Config):
     # A transit whose ends are nearer than this has no scale to divide by.
     min_reach_m: float = Field(default=0.02, gt=0)
 
-    @field_validator("frame", mode="before")
+    @model_validator(mode="before")
+    @classmethod
+    def _cut_follows_events(cls, data: Any) -> Any:
+        """Events say what is cut at, and "pauses" stands for the commonest number of them."""
+        if not isinstance(data, dict):
+            return data
+        keys = {str(key).lower(): key for key in data}
+        if (events := data.get(keys.get("events"))) is None:
+            return data
+        words = cls._as_typed(events)
+        at_pauses = isinstance(words, list | tuple) and any("pause" in str(w) for w in words)
+        changes = {keys.get("cut_at", "cut_at"): "pauses" if at_pauses else "gripper"}
+        return data | changes | ({keys["events"]: None} if words == ["pauses"] else {})
+
+    @field_validator("frame", "cut_at", mode="before")
     @classmethod
     def _any_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value
@@ -46,7 +62,10 @@ class Settings(Config):
     @field_validator("events")
     @classmethod
     def _alternate(cls, events: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        if events and any(first == second for first, second in pairwise(events)):
+        if events and "pause" in events:
+            if set(events) != {"pause"}:
+                raise ValueError("pauses cannot be mixed with gripper events")
+        elif events and any(first == second for first, second in pairwise(events)):
             raise ValueError("close and open must alternate")
         return events
 

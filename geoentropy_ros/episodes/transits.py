@@ -1,13 +1,15 @@
-"""Cutting an episode into transits at its gripper events."""
+"""Cutting an episode into transits at its gripper events, or at pauses and sharp turns."""
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from geoentropy_ros.episodes.cleaning import clean_episode, clean_track, thin_path
 from geoentropy_ros.episodes.episode import Episode, GripperTrack, PoseTrack
 from geoentropy_ros.episodes.gripper import GripperEvent, GripperWatcher
+from geoentropy_ros.episodes.pauses import find_pauses_and_turns
 from geoentropy_ros.episodes.settings import EventKind, Settings
 
 # A gripper that is back as it was this soon, and this near, has neither grasped nor released.
@@ -61,7 +63,7 @@ class Segmenter:
             self._poses.append(pose)
         if target:
             self._targets.append(target)
-        if gripper and self._settings.events != ():
+        if gripper and self._settings.events != () and self._settings.cut_at == "gripper":
             self._watcher.feed(gripper)
         now = self._poses[-1].t[-1] if self._poses else -math.inf
         reported, self._events_reported = self._events_reported, self._watcher.count(now)
@@ -72,6 +74,8 @@ class Segmenter:
         if not self._poses:
             return Segmentation((), (), ())
         pose, target = _join(self._poses), _join(self._targets) if self._targets else None
+        if final and self._settings.cut_at == "pauses":
+            return _cut_at_pauses(pose, target, self._settings)
         events = self._watcher.events(math.inf if final else pose.t[-1])
         stops, notes = _find_stops(pose, events, self._settings)
         ends = [stop.arrived for stop in stops] or [float(pose.t[-1])]
@@ -93,6 +97,17 @@ def segment(episode: Episode, settings: Settings) -> Segmentation:
     segmenter.feed(episode.pose, episode.gripper, episode.target)
     cut = segmenter.cut(final=True)
     return replace(cut, notes=episode.notes + cut.notes)
+
+
+def _cut_at_pauses(pose: PoseTrack, target: PoseTrack | None, settings: Settings) -> Segmentation:
+    times = [
+        float(pose.t[0]),
+        *find_pauses_and_turns(pose, settings.min_reach_m),
+        float(pose.t[-1]),
+    ]
+    transits = tuple(_transit(pose, target, start, end, settings) for start, end in pairwise(times))
+    events: tuple[EventKind, ...] = ("pause",)
+    return Segmentation(events * len(transits), transits, ())
 
 
 def _join(pieces: list[PoseTrack]) -> PoseTrack:

@@ -1,7 +1,7 @@
-"""`geoentropy info`: what a data set holds."""
+"""`geoentropy info`: what a path holds, and how it would be read."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,42 +14,51 @@ if TYPE_CHECKING:
 
 @with_read_options
 def info(
-    path: Annotated[Path, typer.Argument(help="A CSV file or a recorded data set.")],
+    path: Annotated[Path, typer.Argument(help="A data set, a bag, or a folder of bags or tables.")],
     as_json: JsonOption = False,
     *,
     options: "ReadOptions",
 ) -> None:
-    """Show a data set's format, episodes and streams."""
-    from geoentropy_ros.datasets.formats import open_dataset
+    """Show what a path holds, and how it would be read."""
+    from geoentropy_ros.datasets.formats import inspect_dataset
 
-    dataset = open_dataset(path, options)
+    dataset = inspect_dataset(path, options)
     streams = dataset.count_streams()
+    document = {
+        "path": str(path),
+        "format": dataset.format,
+        "episodes": len(dataset),
+        "streams": [{"name": name, "count": int(count)} for name, count in streams.items()],
+        "sources": dict(dataset.sources),
+        "settings": dataset.settings.model_dump(mode="json"),
+        "notes": list(dict.fromkeys((*dataset.notes, *dataset.find_damage()))),
+        "problem": dataset.problem or None,
+    }
     if as_json:
-        print_json(
-            {
-                "path": str(path),
-                "format": dataset.format,
-                "episodes": len(dataset),
-                "streams": [{"name": name, "count": int(n)} for name, n in streams.items()],
-                "settings": dataset.settings.model_dump(mode="json"),
-                "notes": list(dataset.notes),
-            }
-        )
-        return
+        print_json(document)
+    else:
+        _print(document, dataset.settings.model_dump(mode="json", exclude_defaults=True))
 
+
+def _print(document: dict[str, Any], settings: dict[str, Any]) -> None:
     from rich import box
     from rich.table import Column, Table
 
     out = console()
-    out.print(printable(path), style="bold")
-    out.print(f"Format: {printable(dataset.format)}\nEpisodes: {len(dataset):,}")
-    for name, value in dataset.settings.model_dump(mode="json", exclude_defaults=True).items():
-        out.print(printable(f"Setting {name}: {value}"))
+    out.print(printable(document["path"]), style="bold", soft_wrap=True)
+    lines = [f"Format: {document['format']}", f"Episodes: {document['episodes']:,}"]
+    lines += [
+        f"{role[0].upper()}{role[1:]}: {where}" for role, where in document["sources"].items()
+    ]
+    lines += [f"Setting {name}: {value}" for name, value in settings.items()]
+    out.print("\n".join(map(printable, lines)))
     table = Table(
         Column("stream", overflow="fold"), Column("samples", justify="right"), box=box.SIMPLE_HEAD
     )
-    for name, count in streams.items():
-        table.add_row(printable(name), f"{count:,}")
+    for stream in document["streams"]:
+        table.add_row(printable(stream["name"]), f"{stream['count']:,}")
     out.print(table)
-    for note in dataset.notes:
-        out.print(f"Note: {printable(note)}")
+    for note in document["notes"]:
+        out.print(f"Note: {printable(note)}", soft_wrap=True)
+    if document["problem"]:
+        out.print(f"No episodes can be read. {printable(document['problem'])}", soft_wrap=True)
