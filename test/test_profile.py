@@ -98,6 +98,9 @@ def test_a_profile_that_extends_another_states_only_what_differs(tmp_path):
         ("extends: [ur5e, generic]", "one profile"),
         ("extend: ur5e", "Did you mean 'extends'"),
         ("extends: ur5e\ncamera: null", "Did you mean 'cameras'"),
+        ("extends: ur5e\nscene: {workspace: {low: [0, 0, 0]}}", "'low' must lie below"),
+        ("extends: ur5e\nscene: {rest_quaternion: [0, 0, 0, 0]}", "of length 1"),
+        ("extends: ur5e\nscene: {cameras: {top: {mount: fixed}}}", "no camera is called 'top'"),
         ("extends: ur5e\nname: a\nName: b", "differ in letter case"),
     ],
 )

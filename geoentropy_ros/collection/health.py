@@ -1,17 +1,22 @@
 """What is wrong with a robot's topics or the disk, and what to do about it."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 
 from geoentropy_ros.collection.inputs import Inputs
 from geoentropy_ros.collection.streams import MAX_SKEW_NS, Stream
-from geoentropy_ros.episodes.profile import GripperSource, Source
+from geoentropy_ros.episodes.cdr import select
+from geoentropy_ros.episodes.profile import GripperSource, PoseSource, Source
+from geoentropy_ros.episodes.standard_types import IMAGE
 from geoentropy_ros.errors import UserError
 
 SILENCE_S = 1.0
 MIN_FREE_BYTES = 200 << 20  # kept free, so that the episode under way can still be closed
 _SLOW_SHARE = 0.8  # of the profile's rate
+_LOW_DISK_MINUTES = 60
+_MAX_OVERSHOOT = 0.25  # of a gripper's range
 
 
 class Level(IntEnum):
@@ -64,11 +69,21 @@ def check_inputs(inputs: Inputs) -> list[Finding]:
     return findings
 
 
-def check_disk(free_bytes: int) -> Finding:
+def check_disk(free_bytes: int, bytes_per_s: float = 0) -> Finding:
     if free_bytes < MIN_FREE_BYTES:
         text = f"the disk is full ({free_bytes >> 20} MiB free). Make room to carry on."
         return Finding("disk", Level.ERROR, text)
-    return Finding("disk", Level.OK, f"{free_bytes / 2**30:.1f} GiB free")
+    text = f"{free_bytes / 2**30:.1f} GiB free"
+    if (minutes := recording_minutes(free_bytes, bytes_per_s)) is None:
+        return Finding("disk", Level.OK, text)
+    text += f", {minutes:,.0f} minutes of recording at {bytes_per_s * 60 / 2**20:.1f} MiB a minute"
+    if minutes < _LOW_DISK_MINUTES:
+        return Finding("disk", Level.WARNING, f"only {text}. Make room, or use another disk.")
+    return Finding("disk", Level.OK, text)
+
+
+def recording_minutes(free_bytes: int, bytes_per_s: float) -> float | None:
+    return max(0, free_bytes - MIN_FREE_BYTES) / bytes_per_s / 60 if bytes_per_s else None
 
 
 def _check(inputs: Inputs, name: str, source: Source, problem: str, required: bool) -> Finding:
@@ -77,19 +92,80 @@ def _check(inputs: Inputs, name: str, source: Source, problem: str, required: bo
         return Finding(name, Level.OK, "not published, and optional", stream)
     if problem:
         return Finding(name, Level.ERROR if required else Level.WARNING, problem, stream)
-    if abs(skew_ns := stream.skew_ns(inputs.pose_stream)) > MAX_SKEW_NS:
-        text = (
-            f"its stamps are {skew_ns / 1e9:+.3f} s from the pose's, so its time of receipt is "
-            "used. Synchronise the clocks (chrony), or mend the driver's stamps."
-        )
-        return Finding(name, Level.WARNING, text, stream)
-    if source.rate_hz and 0 < stream.rate_hz() < _SLOW_SHARE * source.rate_hz:
-        text = (
-            f"it runs at {stream.rate_hz():.0f} Hz, not {source.rate_hz:g}. Check the driver's "
-            "settings, the cable and the computer's load."
-        )
-        return Finding(name, Level.WARNING, text, stream)
+    doubts = [
+        _frame_doubt(inputs, source) if isinstance(source, PoseSource) else "",
+        _range_doubt(inputs, name, source) if isinstance(source, GripperSource) else "",
+        _clock_doubt(inputs, name, stream),
+        _rate_doubt(source, stream),
+    ]
+    if first := next(filter(None, doubts), ""):
+        later = [doubt[0].upper() + doubt[1:] for doubt in doubts if doubt and doubt != first]
+        return Finding(name, Level.WARNING, " ".join([first, *later]), stream)
     return Finding(name, Level.OK, "fine", stream)
+
+
+def _frame_doubt(inputs: Inputs, source: PoseSource) -> str:
+    profile, frame = inputs.profile, _frame_of(inputs, source)
+    if source is profile.pose:
+        if frame and frame != profile.frame.lstrip("/"):
+            return (
+                f"its poses are in the frame '{frame}', not '{profile.frame}', so RViz would draw "
+                f"them out of place. Put 'frame: {frame}' in the profile."
+            )
+    elif frame and frame != (wanted := _frame_of(inputs, profile.pose) or profile.frame):
+        return (
+            f"its poses are in the frame '{frame}', and are used as if they were in '{wanted}'. "
+            f"Publish them in '{wanted}'."
+        )
+    return ""
+
+
+def _frame_of(inputs: Inputs, source: PoseSource) -> str:
+    """The frame that a source's poses are said to be in, or the empty string."""
+    if source.tf:
+        return source.tf.base.lstrip("/")
+    stream = inputs.streams[source.topic]
+    if stream.message_type and stream.recent:
+        with suppress(UserError):  # such as a type without a header
+            layout = stream.message_type.layout(stream.recent[-1].data)
+            return str(select(layout, "header.frame_id")).lstrip("/")
+    return ""
+
+
+def _range_doubt(inputs: Inputs, name: str, source: GripperSource) -> str:
+    closure = inputs.latest[name].closure[-1] if name in inputs.latest else 0.0
+    if -_MAX_OVERSHOOT <= closure <= 1 + _MAX_OVERSHOOT:
+        return ""
+    return (
+        f"it reads {source.reading(closure):.4g}, outside the profile's {source.open:g} (open) to "
+        f"{source.closed:g} (closed). Choose this gripper's profile, or measure its range with "
+        "geoentropy check --gripper."
+    )
+
+
+def _clock_doubt(inputs: Inputs, name: str, stream: Stream) -> str:
+    if name == "pose":
+        offset_ns, other = stream.offset_ns() or 0, "this computer's clock"
+    else:
+        offset_ns = stream.skew_ns(inputs.pose_stream)
+        other = "the pose's, so its time of receipt is used"
+    if abs(offset_ns) <= MAX_SKEW_NS:
+        return ""
+    return (
+        f"its stamps are {offset_ns / 1e9:+.3f} s from {other}. Synchronise the clocks (chrony), "
+        "or mend the driver's stamps."
+    )
+
+
+def _rate_doubt(source: Source, stream: Stream) -> str:
+    if not (source.rate_hz and 0 < stream.rate_hz() < _SLOW_SHARE * source.rate_hz):
+        return ""
+    is_raw = stream.message_type and stream.message_type.name == IMAGE
+    return (
+        f"it runs at {stream.rate_hz():.0f} Hz, not {source.rate_hz:g}. Check the driver's "
+        "settings, the cable and the computer's load"
+        + (", and see docs/collect.md#raw-images-and-fast-dds." if is_raw else ".")
+    )
 
 
 def _motion_problem(inputs: Inputs, name: str) -> str:
