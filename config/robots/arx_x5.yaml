@@ -25,3 +25,15 @@ commanded_gripper:
   field: joint_pos[6]
   open: 1.0 # the follower takes five times the handle's reading
   closed: 0.0
+
+scene: # a typical table, which the base stands on
+  workspace: {low: [0.1, -0.2, -0.15], high: [0.4, 0.2, 0.15]}
+  approach_axis: x
+  rest_quaternion: [0.0, 0.5, 0.0, 0.866] # 60° down; straight down is outside the vendor's range
+
+# For act_policy, with the arm relaunched in the role `normal`. Add `workspace` and `tool_offset`
+# in a profile of your own; see docs/deploy.md.
+deploy:
+  pose_topic: /arm_status
+  gripper_topic: /arm_status
+  arm: {kind: arx, topic: /arm_cmd, rival_topics: [/arx_joy]}

@@ -26,6 +26,7 @@ from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.errors import UserError
 
 _STATES = (SAVED, RECORDING, DISCARDED, INTERRUPTED)
+_FREE = {"profile": {"scene"}}  # has no bearing on what is recorded
 
 
 class Store:
@@ -120,11 +121,11 @@ class Store:
         wanted = Manifest(
             task=task or stored.task,
             settings=stored.settings.overridden_by(settings or Settings()),
-            profile=profile or stored.profile,
+            profile=(profile or stored.profile).model_copy(update={"deploy": None}),
         )
         if is_empty:
             return self._write(wanted)
-        if changes := _differences(stored.model_dump(), wanted.model_dump()):
+        if changes := _differences(*(m.model_dump(exclude=_FREE) for m in (stored, wanted))):
             raise UserError(
                 f"{self.root} was recorded otherwise: {'; '.join(changes)}. Leave these out to "
                 "carry on as it was recorded, or choose another data set folder."

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geoentropy_ros.episodes.episode import CameraTrack, Episode, GripperTrack, PoseTrack
-from geoentropy_ros.episodes.profile import GripperSource, PoseSource, Profile, Source, load_profile
+from geoentropy_ros.episodes.episode import CameraTrack, Episode, PoseTrack
+from geoentropy_ros.episodes.profile import PoseSource, Profile, Source, load_profile
 from geoentropy_ros.episodes.standard_types import (
     COMPRESSED_IMAGE,
     serialise_compressed,
@@ -40,7 +40,7 @@ def encode_episode(episode: Episode, profile: Profile, origin_ns: int) -> Iterat
             if isinstance(source, PoseSource):
                 payloads = serialise_poses(stamps, profile.frame, _pose_rows(track))
             else:
-                payloads = serialise_joint(stamps, str(source.joint), _readings(track, source))
+                payloads = serialise_joint(stamps, str(source.joint), source.reading(track.closure))
             streams.append(
                 list(map(Message, stamps.tolist(), [source.topic] * len(track), payloads))
             )
@@ -59,10 +59,6 @@ def _pose_rows(track: PoseTrack) -> np.ndarray:
     return np.hstack(
         [track.positions, unturned if track.quaternions is None else track.quaternions]
     )
-
-
-def _readings(track: GripperTrack, source: GripperSource) -> np.ndarray:
-    return source.open + track.closure * (source.closed - source.open)
 
 
 def _frames(camera: CameraTrack, topic: str, frame_id: str, origin_ns: int) -> Iterator[Message]:

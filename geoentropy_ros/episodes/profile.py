@@ -1,35 +1,24 @@
 """Robot profiles: which topics and fields hold what, in which units."""
 
-import re
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from geoentropy_ros.episodes.config import Config, parse_config, read_yaml, suggest
+from geoentropy_ros.episodes.deployment import Deployment
+from geoentropy_ros.episodes.fields import (
+    Box,
+    CameraName,
+    Fields,
+    Point,
+    Quaternion,
+    TopicName,
+    TypeName,
+)
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.resources import config_dir
-
-
-def _absolute_topic(name: str) -> str:
-    name = "/" + name.strip().removeprefix("/")
-    if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", name):
-        raise ValueError(f"'{name}' is no ROS topic name")
-    return name
-
-
-def _full_type(name: str) -> str:
-    if not (parts := re.fullmatch(r"(\w+)(?:/msg)?/(\w+)", name.strip())):
-        raise ValueError(f"'{name}' is no message type; write it like std_msgs/msg/Float64")
-    return f"{parts[1]}/msg/{parts[2]}"
-
-
-TopicName = Annotated[str, AfterValidator(_absolute_topic)]
-TypeName = Annotated[str, AfterValidator(_full_type)]
-# One field path or several, whose numbers are taken in order.
-Fields = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-CameraName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
 TF_TYPE = "tf2_msgs/msg/TFMessage"
 
@@ -77,6 +66,28 @@ class GripperSource(Source):
             raise ValueError("'open' and 'closed' must differ")
         return self
 
+    def reading(self, closure: Any) -> Any:
+        """What the driver reports, or takes, for a closure or an array of them."""
+        return self.open + closure * (self.closed - self.open)
+
+
+class CameraView(Config):
+    mount: Literal["hand", "fixed"] | None = None
+    # Its optical frame: in the tool's frame if it is on the hand, else in the profile's.
+    position: Point | None = None
+    quaternion: Quaternion | None = None
+    fov_deg: float | None = Field(default=None, gt=0, lt=180)  # vertical
+    size: tuple[PositiveInt, PositiveInt] | None = None  # height, width
+
+
+class Scene(Config):
+    """What generated scenes imitate of the real one. Nothing here limits a real arm."""
+
+    workspace: Box | None = None  # where tasks happen; its floor is the table
+    approach_axis: Literal["z", "x"] = "z"  # of the tool, along which the fingers point
+    rest_quaternion: Quaternion | None = None  # of the tool; None: pointing down
+    cameras: dict[CameraName, CameraView] = Field(default_factory=dict)
+
 
 class Profile(Config):
     name: str
@@ -88,6 +99,17 @@ class Profile(Config):
     commanded_gripper: GripperSource | None = None
     cameras: dict[CameraName, Source] = Field(default_factory=dict)
     extra_topics: tuple[TopicName, ...] = ()  # recorded as they are
+    scene: Scene | None = None
+    deploy: Deployment | None = None  # is not stored with a data set
+
+    @model_validator(mode="after")
+    def _views_have_cameras(self) -> "Profile":
+        for name in self.scene.cameras if self.scene else ():
+            if name not in self.cameras:
+                raise ValueError(
+                    f"scene: no camera is called '{name}'. {suggest(name, self.cameras)}"
+                )
+        return self
 
     def motion_sources(self) -> dict[str, PoseSource | GripperSource]:
         """The sources that are present, by the name of the `Episode` field that they fill."""

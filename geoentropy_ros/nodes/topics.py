@@ -10,7 +10,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.subscription import Subscription
 from std_msgs.msg import String
 
-from geoentropy_ros.msg import Entropy, History, Status, Transit, Verdict
+from geoentropy_ros.msg import Entropy, History, PolicyStatus, Status, Transit, Verdict
 
 NAMESPACE = "/geoentropy"
 
@@ -39,6 +39,7 @@ VERDICT = Topic(f"{NAMESPACE}/verdict", Verdict, latched=True)
 TRANSIT = Topic(f"{NAMESPACE}/transit", Transit)
 STATUS = Topic(f"{NAMESPACE}/status", Status)
 KEY_HELP = Topic(f"{NAMESPACE}/key_help", String, latched=True)
+POLICY_STATUS = Topic(f"{NAMESPACE}/policy/status", PolicyStatus, latched=True)
 
 ACTIONS = ("start", "save", "fail", "toggle", "discard", "undo", "set_start")
 MARK_SERVICE = f"{NAMESPACE}/mark"
@@ -47,3 +48,8 @@ MARK_SERVICE = f"{NAMESPACE}/mark"
 def service_name(action: str) -> str:
     """The `std_srvs/Trigger` service of an operator's action, such as `start` or `save`."""
     return f"{NAMESPACE}/{action}"
+
+
+def policy_service_name(action: str) -> str:
+    """The `std_srvs/Trigger` service of `act_policy`: start, stop, return or release."""
+    return service_name(f"policy/{action}")
