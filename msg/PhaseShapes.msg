@@ -6,4 +6,6 @@ float32[] paths       # transits x waypoints x 3: where it happened [m]
 float32[] shapes      # transits x waypoints x 3: aligned and scaled, ending at the origin
 string[] operators    # per transit
 float32[] rotations   # transits x 3 x 3: from the score's frame to the paths'
-float32[] targets     # transits x 7: the target's x, y, z, qx, qy, qz, qw at the end; NaN without one
+# The target at each transit's end; NaN without one.
+float32[] target_positions  # transits x 3 [m]
+float32[] target_rotations  # transits x 3 x 3

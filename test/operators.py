@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from geoentropy_ros.entropy.guidance.corridor import Placement, Transits, corridor
+from geoentropy_ros.entropy.guidance.forecast import miss_m
+from geoentropy_ros.entropy.guidance.steering import suggest
 from geoentropy_ros.entropy.shapes import resample
 from geoentropy_ros.motion.paths import bezier
 
@@ -33,3 +36,33 @@ def by_hand(rng, path, error_m=0.015):
 def transits(rng, count, variety_m, side_m=0.0, error_m=0.015, spread_m=0.04):
     ways = (own_way(rng, *place(rng, spread_m), variety_m, side_m) for _ in range(count))
     return np.array([by_hand(rng, way, error_m) for way in ways])
+
+
+def in_base_frame(paths):
+    return Transits(paths, np.tile(np.eye(3), (len(paths), 1, 1)))
+
+
+class Operator:
+    """Adds to `past`, by following the suggestions or, given a `habit_m`, by ignoring them."""
+
+    def __init__(self, rng, past, band, error_m=0.015, habit_m=None):
+        self.rng, self.past, self.band = rng, past, band
+        self.error_m, self.habit_m = error_m, habit_m
+        self.misses_m = []
+
+    def record(self):
+        placement = Placement(*place(self.rng))
+        way = suggested = suggest(self.past, corridor(self.past, placement), self.band)
+        if self.habit_m is not None:
+            way = own_way(self.rng, placement.start, placement.end, self.habit_m)
+        driven = by_hand(self.rng, way, self.error_m)
+        self.misses_m.append(miss_m(suggested, driven))
+        self.past += in_base_frame(driven[None])
+
+    def episodes_to_band(self, most):
+        """All that this operator has recorded when the band is reached, or inf after `most`."""
+        while self.past.entropy.h_g_corrected not in self.band:
+            if len(self.misses_m) >= most:
+                return np.inf
+            self.record()
+        return len(self.misses_m)

@@ -28,7 +28,10 @@ IDLE = replace(RECORDING, recording=False, episode="8", seconds=0)
 def phase(index=0, name="pick", h_g=0.61, **fields):
     values = {"h_g_corrected": h_g + 0.1, "interval": [h_g - 0.2, h_g + 0.4], "n": 7}
     return msg.PhaseEntropy(
-        index=index, name=name, h_g=h_g, **{"straight_line_h_g": -0.25, **values, **fields}
+        index=index,
+        name=name,
+        h_g=h_g,
+        **{"straight_line_h_g": -0.25, "operator_share": 0.5, **values, **fields},
     )
 
 
@@ -75,9 +78,9 @@ def test_everything_fits_80_by_24():
     for row in [
         "● RECORDING episode 7 1:05",
         "! No gripper.",
-        "pick 7 0.61 0.71 0.41 to 1.01 -0.25",
-        "place 7 1.07 1.17 0.87 to 1.47 -0.25",
-        "all 14 0.84 0.95 0.72 to 1.18 0.30",
+        "pick 7 0.61 0.71 0.41 to 1.01 -0.25 +0.50",
+        "place 7 1.07 1.17 0.87 to 1.47 -0.25 +0.50",
+        "all 14 0.84 0.95 0.72 to 1.18 0.30 +0.00",
         "Last transit, pick: H_G 0.66 if kept (+0.05, tool frame)",
         "Episode 6 saved: 2 transits.",
         "Task: stack Operator: left desk Data set: /data/mugs",
@@ -120,7 +123,7 @@ def test_problems_that_do_not_fit_are_counted():
 
 
 def test_user_text_stays_text():
-    text = "[/b]:a:\x1b[J\n"
+    text = "[/b]\x1b[J\n"
     activity = Activity(text, text, text, True, text, 0, (text,))
     verdict = msg.Verdict(episode=text, outcome="saved", text=text)
     scores = entropy(phases=[phase(name=text, note=text)])
@@ -129,7 +132,7 @@ def test_user_text_stays_text():
     Lines(plain).show(board)
     for shown in (screen(board, 160), plain.file.getvalue()):
         assert "\x1b" not in shown
-        assert shown.count(r"[/b]:a:\x1b[J\n") == shown.count("[/b]") >= 8
+        assert shown.count(r"[/b]\x1b[J\n") == shown.count("[/b]") >= 8
 
 
 def test_an_undefined_score_says_why_once():

@@ -171,6 +171,7 @@ def test_on_a_terminal_the_dashboard_comes_and_goes(feed):
     [
         ({"output": "screen"}, "must be stdout or stderr, not 'screen'"),
         ({"report_file": "/no/such/folder/report.json"}, "a folder that exists"),
+        ({"band": "high"}, "no range like 1.2..1.8"),
     ],
 )
 def test_a_wrong_parameter_is_named(parameters, message):

@@ -10,12 +10,21 @@ from hypothesis import strategies as st
 
 pytest.importorskip("rclpy", reason="needs ROS 2; run the tests with ./run test")
 
-from geoentropy_ros.msg import Entropy, History, PhaseEntropy, PhaseShapes, Transit
+from geoentropy_ros.msg import (
+    Entropy,
+    Guidance,
+    History,
+    OperatorEntropy,
+    PhaseEntropy,
+    PhaseShapes,
+    Transit,
+)
 from geometry_msgs.msg import Point
 from visualization_msgs.msg import Marker
 
 from geoentropy_ros.nodes import overlays
-from geoentropy_ros.nodes.monitor import OVERLAYS
+from geoentropy_ros.nodes.marker_sheet import DEFAULT_FRAME
+from geoentropy_ros.nodes.monitor import CHART, OVERLAYS
 from geoentropy_ros.nodes.overlays import Scene
 
 
@@ -143,22 +152,27 @@ def test_rviz_accepts_the_overlays_of_any_message(phases, waypoints, values, fra
     scene = Scene.of(History(waypoints=waypoints, phases=phases))
     scores = [PhaseEntropy(name=phase.name, h_g=math.nan) for phase in phases]
     transits = [Transit(path=[Point(x=x) for x in values], provisional=score) for score in scores]
+    operators = [OperatorEntropy(operator_name=phase.name, other_route=True) for phase in phases]
     for markers in (
+        overlays.guidance_markers(None, Guidance(operators=operators), scene, frame),
         overlays.transit_markers(scene, frame),
         overlays.shape_markers(scene, frame),
         overlays.score_markers(Entropy(h_g=math.inf, phases=scores), scene, frame),
         overlays.live_markers(flat(values), transits, frame),
     ):
-        assert_rviz_accepts(markers, frame or overlays.DEFAULT_FRAME)
+        assert_rviz_accepts(markers, frame or DEFAULT_FRAME)
 
 
 def test_the_rviz_file_shows_every_overlay_to_a_late_viewer():
     config = yaml.safe_load((Path(__file__).parents[1] / "config" / "collect.rviz").read_text())
     manager = config["Visualization Manager"]
     displays = [d for d in manager["Displays"] if d["Class"] == "rviz_default_plugins/MarkerArray"]
-    assert {d["Topic"]["Value"] for d in displays} == {topic.name for topic in OVERLAYS.values()}
+    assert {d["Topic"]["Value"] for d in displays} >= {topic.name for topic in OVERLAYS.values()}
     assert all(d["Enabled"] for d in displays)
     assert {d["Topic"]["Durability Policy"] for d in displays} == {"Transient Local"}
-    assert manager["Global Options"]["Fixed Frame"] == overlays.DEFAULT_FRAME
+    (image,) = [d for d in manager["Displays"] if d["Class"] == "rviz_default_plugins/Image"]
+    assert (image["Topic"]["Value"], image["Enabled"]) == (CHART.name, True)
+    assert image["Topic"]["Durability Policy"] == "Transient Local"
+    assert manager["Global Options"]["Fixed Frame"] == DEFAULT_FRAME
     view = manager["Views"]["Current"]
     assert (view["Yaw"], view["Pitch"]) == (0, overlays.VIEW_PITCH)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from geoentropy_ros.msg import Entropy, History, Status, Transit, Verdict
+    from geoentropy_ros.msg import Entropy, Guidance, History, Status, Transit, Verdict
 
 NO_COLLECTOR = (
     "No collector heard. Start it (ros2 launch geoentropy_ros collect.launch.py) "
@@ -26,6 +27,7 @@ class Activity:
     episode: str
     seconds: int
     problems: tuple[str, ...]
+    prompt: str = ""
 
     @classmethod
     def of(cls, status: Status) -> Activity:
@@ -37,6 +39,7 @@ class Activity:
             episode=status.episode,
             seconds=int(status.duration) if 0 < status.duration < math.inf else 0,
             problems=tuple(status.problems),
+            prompt=status.prompt,
         )
 
     @property
@@ -57,6 +60,7 @@ class Board:
     transits: tuple[Transit, ...] = ()  # of one episode, one per phase, the newest last
     silent: bool = False  # the collector has not been heard for a while
     own_problems: tuple[str, ...] = ()  # the monitor's
+    guidance: Guidance | None = None
 
     def with_transit(self, transit: Transit) -> Board:
         others = [
@@ -83,7 +87,22 @@ class Board:
     @property
     def problems(self) -> tuple[str, ...]:
         silence = (NO_COLLECTOR,) if self.silent else ()
-        return silence + (self.activity.problems if self.activity else ()) + self.own_problems
+        band = (self.guidance.problem,) if self.guidance and self.guidance.problem else ()
+        return (
+            silence + (self.activity.problems if self.activity else ()) + self.own_problems + band
+        )
+
+    @property
+    def band(self) -> tuple[float, float] | None:
+        """The target for the overall score: the mean of the phases' bands."""
+        if not (self.guidance and self.guidance.phases):
+            return None
+        lows, highs = zip(*(phase.band for phase in self.guidance.phases), strict=True)
+        return fmean(lows), fmean(highs)
+
+    @property
+    def dataset(self) -> str:
+        return self.activity.dataset if self.activity else ""
 
     @property
     def score_frame(self) -> str:

@@ -15,21 +15,27 @@ if TYPE_CHECKING:
 
 AXIS_WIDTH = 7
 MIN_SPAN = 0.2  # of the vertical axis, so that a steady score looks steady
-EMPTY, BAND, LINE = range(3)
-_COLOURS = {BAND: "color(24)", LINE: "color(51)"}
-_FULL_CELLS = {EMPTY: (" ", ""), BAND: (" ", f"on {_COLOURS[BAND]}"), LINE: ("█", _COLOURS[LINE])}
+EMPTY, TARGET, INTERVAL, BOTH, LINE = range(5)
+_COLOURS = {TARGET: "color(22)", INTERVAL: "color(24)", BOTH: "color(30)", LINE: "color(231)"}
+_FULL_CELLS = {
+    **{kind: (" ", f"on {colour}") for kind, colour in _COLOURS.items()},
+    EMPTY: (" ", ""),
+    LINE: ("█", _COLOURS[LINE]),
+}
 
 
-def curve(history: History | None, width: int, height: int) -> Text:
+def curve(
+    history: History | None, width: int, height: int, target: tuple[float, float] | None = None
+) -> Text:
     """Draw the chart into `width` by `height` cells of two pixels, one above the other."""
-    points = _points(history)
+    points = curve_points(history)
     columns, rows = width - AXIS_WIDTH, height - 1
     if columns < 12 or rows < 2:
         return Text()
     if len(points) < 2:
         return Text("\n" * (rows // 2) + "The curve appears here.", "dim", justify="center")
-    bottom, top = _value_range(points)
-    pixels = _rasterise(points, bottom, top, columns, 2 * rows)
+    bottom, top = value_range(points, target)
+    pixels = _rasterise(points, target, bottom, top, columns, 2 * rows)
     labels = {0: wording.number(top), rows - 1: wording.number(bottom)}
     chart = Text(no_wrap=True, overflow="crop")
     for row in range(rows):
@@ -44,7 +50,7 @@ def curve(history: History | None, width: int, height: int) -> Text:
     return chart.append(" " * AXIS_WIDTH + first + caption + last, "dim")
 
 
-def _points(history: History | None) -> np.ndarray:
+def curve_points(history: History | None) -> np.ndarray:
     """Return rows of (episodes, H_G, low, high), where H_G is defined."""
     if history is None:
         return np.empty((0, 4))
@@ -56,16 +62,21 @@ def _points(history: History | None) -> np.ndarray:
     return points[~np.isnan(points[:, 1])]
 
 
-def _value_range(points: np.ndarray) -> tuple[float, float]:
-    """Span the curve and the later intervals: the first few would dwarf everything else."""
-    values = np.append(points[:, 1], points[len(points) // 2 :, 2:])
+def value_range(points: np.ndarray, target: tuple[float, float] | None) -> tuple[float, float]:
+    """Span the curve, the target and the later intervals: the first few would dwarf the rest."""
+    values = np.r_[points[:, 1], points[len(points) // 2 :, 2:].ravel(), target or ()]
     bottom, top = float(np.nanmin(values)), float(np.nanmax(values))
     margin = max(MIN_SPAN - (top - bottom), 0.0) / 2
     return bottom - margin, top + margin
 
 
 def _rasterise(
-    points: np.ndarray, bottom: float, top: float, width: int, height: int
+    points: np.ndarray,
+    target: tuple[float, float] | None,
+    bottom: float,
+    top: float,
+    width: int,
+    height: int,
 ) -> np.ndarray:
     """Return (height, width) pixels, the top row first."""
     episodes = np.linspace(points[0, 0], points[-1, 0], width)
@@ -76,7 +87,13 @@ def _rasterise(
     before = np.append(line[0], line[:-1])  # joined to the column before, a steep line has no gaps
     row = np.arange(height)[:, None]
     on_line = (row == line) | ((row - line) * (row - before) < 0)
-    return np.select([on_line, (high <= row) & (row <= low)], [LINE, BAND], EMPTY)
+    lowest, highest = np.rint(
+        (top - np.array(target or (np.nan,) * 2)) / (top - bottom) * (height - 1)
+    )
+    areas = INTERVAL * ((high <= row) & (row <= low)) + TARGET * (
+        (highest <= row) & (row <= lowest)
+    )
+    return np.where(on_line, LINE, areas)
 
 
 def _cell(upper: int, lower: int) -> tuple[str, str]:

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rich.color import Color
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.live import Live
 from rich.padding import Padding
 from rich.segment import Segment, SegmentLines
+from rich.style import Style
 from rich.table import Column, Table
 from rich.text import Text
 
-from geoentropy_ros.display import digits, wording
+from geoentropy_ros.display import advice, digits, wording
 from geoentropy_ros.display.board import Board
 from geoentropy_ros.display.curve import curve
 from geoentropy_ros.display.painter import Painter
 
 if TYPE_CHECKING:
-    from geoentropy_ros.msg import Entropy, PhaseEntropy, Verdict
+    from geoentropy_ros.msg import Entropy, Guidance, PhaseEntropy, Verdict
 
 # Colours by number look the same under every terminal theme.
 RED = "bold color(231) on color(160)"
@@ -47,8 +50,9 @@ class Dashboard:
 
     def close(self) -> None:
         self._painter.close()
-        self._live.stop()
-        self._live.console.print(summary(self._board))
+        with suppress(OSError):  # the terminal's window was closed
+            self._live.stop()
+            self._live.console.print(summary(self._board))
 
     def _draw(self) -> None:
         self._live.update(Page(self._board), refresh=True)
@@ -78,15 +82,20 @@ class Page:
         state = take(_state(board, tall=height >= 20), 3)
         problems = take(_problems(board.problems), height // 4)
         verdict = take(_verdict(board.verdict), 3)
+        guidance = take(_advice(board, tall=height >= 36), height // 3)
+        prompt = take(_prompt(board), 2)
+        routes = take(_other_routes(board.guidance), 2)
         transit = take(Padding(_transit(board), MARGIN), 2)
         scores = take(Padding(_scores(board.entropy), MARGIN), height)
+        operators = take(_operators(board.guidance), height // 4)
         session = take(Padding(_session(board), MARGIN), 1)
         gap, second_gap = take(Text(), 1), take(Text(), 1)
         size = (options.max_width - 2 * MARGIN[1], digits.HEIGHT + CAPTION_LINES + free)
         headline = console.render_lines(
             Padding(_headline(board, *size), MARGIN), options.update_height(max(size[1], 0))
         )
-        parts = [state, problems, gap, headline, scores, second_gap, transit, verdict, session]
+        parts = [state, problems, gap, headline, guidance, scores, operators, routes, second_gap]
+        parts += [transit, verdict, prompt, session]
         yield SegmentLines([line for part in parts for line in part], new_lines=True)
 
 
@@ -95,7 +104,7 @@ def summary(board: Board) -> RenderableType:
     if board.entropy is None:
         return Text("No score was received.")
     title = _text(f"H_G, {wording.frame(board.score_frame)}, {wording.counts(board.entropy)}")
-    return Group(title, _scores(board.entropy))
+    return Group(title, _scores(board.entropy), _advice(board, tall=False))
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -145,7 +154,7 @@ def _headline(board: Board, width: int, height: int) -> RenderableType:
     grid = Table.grid(
         Column(width=score_width, vertical="middle"), Column(width=width - score_width)
     )
-    grid.add_row(score, curve(board.history, width - score_width, height))
+    grid.add_row(score, curve(board.history, width - score_width, height, board.band))
     return grid
 
 
@@ -156,20 +165,70 @@ def _width(text: Text) -> int:
 def _scores(entropy: Entropy | None) -> RenderableType:
     if entropy is None:
         return Group()
-    headers = ["n", "H_G", "corrected", "90% interval", "straight line"]
-    table = Table(
-        Column("phase", no_wrap=True, max_width=16),  # leaves the numbers whole at 80 columns
-        *(Column(header, justify="right", no_wrap=True) for header in headers),
-        box=None,
-        header_style="dim",
-        pad_edge=False,
-        padding=(0, 0, 0, 3),
-    )
+    headers = ["n", "H_G", "corrected", "90% interval", "straight", "op. share"]
+    table = _table("phase", headers)
     for phase in entropy.phases:
         table.add_row(_text(phase.name, "bold"), str(phase.n), *_values(phase))
     if len(entropy.phases) != 1:
         table.add_row("all", str(sum(phase.n for phase in entropy.phases)), *_values(entropy))
     return Group(table, *(_text(note, "italic") for note in wording.notes(entropy)))
+
+
+def _table(first: str, headers: Iterable[str]) -> Table:
+    return Table(
+        Column(first, no_wrap=True, max_width=12),  # leaves the numbers whole at 80 columns
+        *(Column(_text(header), justify="right", no_wrap=True) for header in headers),
+        box=None,
+        header_style="dim",
+        pad_edge=False,
+        padding=(0, 0, 0, 3),
+    )
+
+
+def _advice(board: Board, tall: bool) -> RenderableType:
+    """One bar per phase, whose colour says the advice from afar."""
+    if board.guidance is None:
+        return Group()
+    phases = board.guidance.phases
+    width = min(max((len(phase.name) for phase in phases), default=0), 12)
+    bars = []
+    for phase in phases:
+        colour = Color.from_rgb(*(255 * part for part in advice.COLOURS[phase.advice]))
+        words = (
+            f"{phase.name:{width}.{width}}   {phase.advice.upper():18}   "
+            f"{advice.to_go(phase):24}   band {wording.interval(phase.band)}"
+        )
+        style = Style(color="color(16)", bgcolor=colour, bold=True)
+        bars.append(
+            Padding(_one_line(_text(words)), (int(tall and len(phases) <= 3), 1), style=style)
+        )
+    notes = [advice.curation(board.guidance, board.dataset)]
+    notes += [f"{phase.name}: {phase.note}" for phase in phases if phase.note]
+    return Group(*bars, *(Padding(_text(note), MARGIN) for note in notes if note))
+
+
+def _operators(guidance: Guidance | None) -> RenderableType:
+    if not (guidance and guidance.operators):
+        return Group()
+    phases = list(dict.fromkeys(score.phase for score in guidance.operators))
+    table = _table("operator", ["n", *(f"{phase}, corrected" for phase in phases)])
+    for name, scores in advice.by_operator(guidance).items():
+        cells = {
+            s.phase: Text(wording.with_margin(s.h_g_corrected, s.interval), AMBER * s.other_route)
+            for s in scores
+        }
+        count = str(max(score.n for score in scores))
+        table.add_row(_text(name, "bold"), count, *(cells.get(phase, "") for phase in phases))
+    return Padding(table, MARGIN)
+
+
+def _other_routes(guidance: Guidance | None) -> RenderableType:
+    return _problems(advice.other_routes(guidance) if guidance else ())
+
+
+def _prompt(board: Board) -> RenderableType:
+    prompt = board.activity.prompt if board.activity else ""
+    return Padding(_text(prompt, "bold"), MARGIN) if prompt else Group()
 
 
 def _values(score: Entropy | PhaseEntropy) -> list[Text]:
@@ -178,6 +237,7 @@ def _values(score: Entropy | PhaseEntropy) -> list[Text]:
         Text(wording.number(score.h_g_corrected)),
         Text(wording.interval(score.interval)),
         Text(wording.number(score.straight_line_h_g)),
+        Text(wording.number(score.operator_share, "+")),
     ]
 
 

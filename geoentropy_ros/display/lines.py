@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from geoentropy_ros.display import wording
+from geoentropy_ros.display import advice, wording
 from geoentropy_ros.display.board import Activity, Board
 
 if TYPE_CHECKING:
-    from geoentropy_ros.msg import Entropy, PhaseEntropy
+    from geoentropy_ros.msg import Entropy, Guidance, PhaseEntropy
 
 
 class Lines:
@@ -36,6 +36,9 @@ def changes(old: Board, new: Board) -> Iterator[str]:
             yield f"Episode {transit.episode}, {wording.provisional(transit, new.score_frame)}"
     if new.entropy and new.entropy is not old.entropy:
         yield _score(new.entropy)
+    if new.guidance and new.guidance is not old.guidance:
+        said = _guidance(old.guidance, new.dataset) if old.guidance else []
+        yield from (line for line in _guidance(new.guidance, new.dataset) if line not in said)
     if new.verdict and new.verdict is not old.verdict:
         yield ("ATTENTION: " if new.verdict.attention else "") + new.verdict.text
     yield from (f"PROBLEM: {problem}" for problem in new.problems if problem not in old.problems)
@@ -50,6 +53,27 @@ def _activity_changes(old: Activity | None, new: Activity) -> Iterator[str]:
         yield f"Recording episode {new.episode}"
     elif not new.recording and (old is None or old.recording):
         yield f"Not recording; next is episode {new.episode}"
+    if new.prompt and (old is None or old.prompt != new.prompt):
+        yield new.prompt
+
+
+def _guidance(guidance: Guidance, dataset: str) -> list[str]:
+    phases = [
+        f"{phase.name}: {phase.advice.upper()}, band {wording.interval(phase.band)}, "
+        + ": ".join(filter(None, [advice.to_go(phase), phase.note]))
+        for phase in guidance.phases
+    ]
+    operators = [
+        f"{name}: " + ", ".join(f"{s.phase} {wording.number(s.h_g_corrected)}" for s in scores)
+        for name, scores in advice.by_operator(guidance).items()
+    ]
+    lines = [
+        "Advice | " + " | ".join(phases) if phases else "",
+        advice.curation(guidance, dataset),
+        "Corrected H_G by operator | " + " | ".join(operators) if operators else "",
+        *(f"ATTENTION: {words}" for words in advice.other_routes(guidance)),
+    ]
+    return [line for line in lines if line]
 
 
 def _score(entropy: Entropy) -> str:

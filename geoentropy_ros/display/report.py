@@ -41,6 +41,7 @@ def _values(score: Entropy | PhaseEntropy) -> dict[str, Any]:
         "h_g_corrected": _number(score.h_g_corrected),
         "interval": [_number(bound) for bound in score.interval],
         "straight_line_h_g": _number(score.straight_line_h_g),
+        "operator_share": _number(score.operator_share),
         "note": score.note or None,
     }
 

@@ -27,6 +27,10 @@ def interval(bounds: Sequence[float]) -> str:
     return f"{number(low)} to {number(high)}" if math.isfinite(low + high) else UNDEFINED
 
 
+def with_margin(value: float, bounds: Sequence[float]) -> str:
+    return f"{number(value)} ±{number(bounds[1] - value)}" if math.isfinite(value) else UNDEFINED
+
+
 def frame(name: str) -> str:
     return f"{name or 'unknown'} frame"
 

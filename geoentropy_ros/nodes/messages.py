@@ -42,6 +42,7 @@ def phase_message(phase: PhaseReport) -> msg.PhaseEntropy:
 
 
 def history_message(header: Header, board: Scoreboard) -> msg.History:
+    frame = board.frame
     phases = [
         msg.PhaseShapes(
             name=phase.name,
@@ -49,12 +50,17 @@ def history_message(header: Header, board: Scoreboard) -> msg.History:
             influences=floats(phase.influences),
             paths=floats(phase.paths),
             shapes=floats(phase.shapes),
+            operators=phase.operators,
+            rotations=floats([transit.rotations_to_base[frame] for transit in phase.summaries]),
+            target_positions=floats(phase.target_positions),
+            target_rotations=floats(phase.target_rotations),
         )
         for phase in board.phases()
     ]
     curve = board.curve()
     return msg.History(
         header=header,
+        frame=frame,
         waypoints=board.settings.waypoints,
         phases=phases,
         curve_episodes=[point.episodes for point in curve],

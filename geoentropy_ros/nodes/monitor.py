@@ -1,6 +1,6 @@
 """The `monitor` node: shows what the collector publishes, in the terminal and in RViz."""
 
-import gc
+import math
 import sys
 import time
 from collections.abc import Sequence
@@ -11,22 +11,29 @@ from pathlib import Path
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rich.console import Console
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
+from geoentropy_ros.display import coach
 from geoentropy_ros.display.board import Activity, Board
+from geoentropy_ros.display.chart import chart
 from geoentropy_ros.display.dashboard import Dashboard
 from geoentropy_ros.display.lines import Lines
 from geoentropy_ros.display.painter import Job, Painter
 from geoentropy_ros.display.report import write_report
 from geoentropy_ros.errors import UserError
-from geoentropy_ros.msg import Entropy, History, Status, Transit, Verdict
+from geoentropy_ros.msg import Entropy, Guidance, History, Status, Transit, Verdict
 from geoentropy_ros.nodes import overlays, topics
+from geoentropy_ros.nodes.guidance_messages import image_message, suggestion_message
+from geoentropy_ros.nodes.guide import SUGGESTION, Guide, present
 from geoentropy_ros.nodes.spin import declare, run_node
 
 OVERLAYS = {
     name: topics.Topic(f"{topics.NAMESPACE}/overlays/{name}", MarkerArray, latched=True)
-    for name in ("transits", "shapes", "score", "live")
+    for name in ("transits", "shapes", "score", "live", "guidance")
 }
+CHART = topics.Topic(f"{topics.NAMESPACE}/chart", Image, latched=True)
 
 START_UP_S = 10.0  # how long a collector may take to appear
 SILENCE_S = 3.0  # and how long it may then be silent
@@ -46,11 +53,17 @@ class Monitor(Node):
         self._trail: Sequence[float] = ()
         self._trail_frame = ""
         self._scene = overlays.Scene.of(History())
+        self._status = Status(hand=[math.nan] * 3, target=[math.nan] * 7)
+        self._guidance: Guidance | None = None  # the latest, on its way to the board
+        self._plan: coach.Plan | None = None
+        self._faded = False  # the past transits, behind a corridor
         self._dataset: str | None = None
         self._verdict_at_last_status: Verdict | None = None
         self._silent_after = time.monotonic() + START_UP_S
 
         self._overlays = {name: topic.publisher(self) for name, topic in OVERLAYS.items()}
+        self._chart, self._suggestion = CHART.publisher(self), SUGGESTION.publisher(self)
+        self._advised = self.create_guard_condition(self._on_guidance)
         topics.TRANSIT.subscribe(self, self.on_transit)
         topics.STATUS.subscribe(self, self.on_status)
         topics.HISTORY.subscribe(self, self.on_history)
@@ -58,18 +71,23 @@ class Monitor(Node):
         topics.VERDICT.subscribe(self, self.on_verdict)
         self.create_timer(1.0, self._on_tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-        self._display = _open_display(output)
-        self._cleanup.callback(self._display.close)
         self._painter = Painter()
         self._cleanup.callback(self._painter.close)
+        self._guide = Guide(self, lambda: self._painter.request(self._replan), self._pass_on)
+        self._cleanup.callback(self._guide.close)
+        self._display = _open_display(output)
+        self._cleanup.callback(self._display.close)
         # An RViz that outlived another monitor still shows its overlays.
         self._show(self._board, self._draw_history, self._draw_live)
+        self._guide.on_history(History())
 
     def on_transit(self, transit: Transit) -> None:
-        self._show(self._board.with_transit(transit), self._draw_live)
+        self._guide.on_transit(transit, self._plan)
+        self._show(self._board.with_transit(transit), self._replan, self._draw_live)
 
     def on_history(self, history: History) -> None:
         self._show(replace(self._board, history=history), self._draw_history)
+        self._guide.on_history(history)
 
     def on_entropy(self, entropy: Entropy) -> None:
         board = replace(self._board, entropy=entropy, own_problems=self._write_report(entropy))
@@ -92,10 +110,16 @@ class Monitor(Node):
             self._painter.request(self._draw_live)
         if (activity := Activity.of(status)) != board.activity:
             self._show(replace(board, activity=activity, silent=False), self._draw_live)
+        self._status = status
+        if self._guide.phases:
+            self._painter.request(self._replan)
 
     def destroy_node(self) -> None:
         self._cleanup.close()
         super().destroy_node()
+
+    def _on_guidance(self) -> None:
+        self._show(replace(self._board, guidance=self._guidance), self._draw_guidance)
 
     def _on_tick(self) -> None:
         if time.monotonic() > self._silent_after and not self._board.silent:
@@ -118,13 +142,42 @@ class Monitor(Node):
             return (f"Cannot write {self._report_file}: {error.strerror}. It is out of date.",)
         return ()
 
+    def _pass_on(self, guidance: Guidance) -> None:
+        """On the guide's thread: hand the advice to the node's own, and draw the chart."""
+        self._guidance = guidance
+        self._advised.trigger()
+        board = replace(self._board, guidance=guidance)
+        self._chart.publish(image_message(guidance.header, chart(board.history, board.band)))
+
     # The rest runs on the painter's thread.
 
     def _draw_history(self) -> None:
         self._scene = overlays.Scene.of(self._board.history or History())
         self._draw_score()
-        self._overlays["transits"].publish(overlays.transit_markers(self._scene, self._frame()))
+        self._draw_transits()
         self._overlays["shapes"].publish(overlays.shape_markers(self._scene, self._frame()))
+
+    def _draw_transits(self) -> None:
+        self._faded = self._plan is not None
+        markers = overlays.transit_markers(self._scene, self._frame(), faded=self._faded)
+        self._overlays["transits"].publish(markers)
+
+    def _replan(self) -> None:
+        phases, plan = self._guide.phases, None
+        if phases:
+            now = present(self._status, self._board.provisional, len(phases))
+            plan = coach.plan(*phases[now.phase], now, self._plan)
+        if plan is not self._plan:
+            self._plan = plan
+            self._suggestion.publish(suggestion_message(Header(frame_id=self._frame()), plan))
+            self._draw_guidance()
+        if self._faded != (plan is not None):
+            self._draw_transits()
+
+    def _draw_guidance(self) -> None:
+        guidance, frame = self._board.guidance, self._frame()
+        markers = overlays.guidance_markers(self._plan, guidance, self._scene, frame)
+        self._overlays["guidance"].publish(markers)
 
     def _draw_score(self) -> None:
         markers = overlays.score_markers(self._board.entropy, self._scene, self._frame())
@@ -159,5 +212,4 @@ def _open_display(output: str) -> Dashboard | Lines:
 
 def main() -> None:
     sys.setswitchinterval(0.0005)  # a message waits this long, not 5 ms, for a thread that draws
-    gc.freeze()  # and for no garbage collection that walks through all the imports
     run_node(Monitor)

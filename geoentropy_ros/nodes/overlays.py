@@ -1,41 +1,42 @@
 """The RViz overlays. Each array replaces the one before it, so a late viewer misses nothing.
 
 They are laid out for a viewer who looks along -x, as `config/collect.rviz` does: the score left
-of the workspace, and the aligned shapes right of it.
+of the workspace, the aligned shapes right of it, and the advice above.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from geometry_msgs.msg import Point
-from std_msgs.msg import ColorRGBA
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
-from geoentropy_ros.display import wording
-from geoentropy_ros.msg import Entropy, History, PhaseShapes, Transit
-
-DEFAULT_FRAME = "base_link"  # the fixed frame of config/collect.rviz
+from geoentropy_ros.display import advice, wording
+from geoentropy_ros.display.coach import Plan
+from geoentropy_ros.msg import Entropy, Guidance, History, PhaseShapes, Transit
+from geoentropy_ros.nodes.marker_sheet import TEXT_M, WHITE, Colour, Sheet
 
 # Every point is a Python object, so their number decides what an overlay costs.
 MAX_TRANSITS = 80  # over all phases
 MAX_PHASES = 12
 MAX_PATH_POINTS = 25
 MAX_TRAIL_POINTS = 200
-MAX_TEXT_LENGTH = 60
+MAX_CORRIDOR_PATHS = 16
 
 MIN_WORKSPACE_M = 0.7  # the least width kept free for the transits and their labels
 CELL_M = 0.28  # the room for one phase's shapes
 LINE_M = 0.0025
 SAME_PLACE_M = 0.005
-TEXT_M = 0.04
 PAST_OPACITY = 0.7  # the live trail shows through
+FADED_OPACITY = 0.2  # behind a corridor
+CORRIDOR_OPACITY = 0.1
 
-Colour = Sequence[float]
 LOWERS, NEUTRAL, RAISES = (0.2, 0.55, 1.0), (0.5, 0.52, 0.56), (1.0, 0.48, 0.08)
 LIVE, PROVISIONAL = (0.3, 1.0, 0.45), (1.0, 1.0, 0.3)
-WHITE, SILVER = (1.0, 1.0, 1.0), (0.75, 0.77, 0.82)
+SUGGESTED, CORRIDOR = (1.0, 0.3, 0.9), (0.8, 0.75, 1.0)
+SILVER, AMBER = (0.75, 0.77, 0.82), (1.0, 0.84, 0.0)
+
+Row = tuple[str, Colour, float]  # words, and their height in TEXT_M
 
 VIEW_PITCH = 0.45  # of the camera in config/collect.rviz
 RIGHT, UP = np.array([0.0, 1.0, 0.0]), np.array([-math.sin(VIEW_PITCH), 0.0, math.cos(VIEW_PITCH)])
@@ -60,6 +61,7 @@ class Scene:
     left: np.ndarray  # the middle of the workspace's left side [m]
     right: np.ndarray
     front: np.ndarray  # the middle of its near, lower edge
+    back: np.ndarray  # and of its far, upper one
 
     @classmethod
     def of(cls, history: History) -> "Scene":
@@ -73,14 +75,16 @@ class Scene:
         low, high = np.floor(workspace.min(0) * 10) / 10, np.ceil(workspace.max(0) * 10) / 10
         x, y, z = (low + high) / 2
         side = max(high[1] - low[1], MIN_WORKSPACE_M) / 2
-        return cls(phases, *np.array([[x, y - side, z], [x, y + side, z], [high[0], y, low[2]]]))
+        edges = [[high[0], y, low[2]], [low[0], y, high[2]]]
+        return cls(phases, *np.array([[x, y - side, z], [x, y + side, z], *edges]))
 
 
-def transit_markers(scene: Scene, frame: str) -> MarkerArray:
+def transit_markers(scene: Scene, frame: str, *, faded: bool = False) -> MarkerArray:
     """Past transits where they happened, coloured by influence."""
-    sheet = _Sheet(frame)
+    sheet = Sheet(frame)
     for index, phase in enumerate(scene.phases):
-        sheet.bundle(f"{index} {phase.name}", phase.paths, phase.colours)
+        opacity = FADED_OPACITY if faded else PAST_OPACITY
+        _bundle(sheet, f"{index} {phase.name}", phase.paths, phase.colours, opacity)
     if any(len(phase.paths) for phase in scene.phases):
         middle = scene.front - 0.06 * UP
         for index, colour in enumerate(_colours(np.linspace(-1, 1, 7) ** 3)):
@@ -93,7 +97,7 @@ def transit_markers(scene: Scene, frame: str) -> MarkerArray:
 
 def shape_markers(scene: Scene, frame: str) -> MarkerArray:
     """Each phase's aligned shapes, scaled to fit a cell of their own, two cells to a column."""
-    sheet = _Sheet(frame)
+    sheet = Sheet(frame)
     rows = min(len(scene.phases), 2)
     for index, phase in enumerate(scene.phases):
         if not len(phase.shapes):
@@ -106,7 +110,7 @@ def shape_markers(scene: Scene, frame: str) -> MarkerArray:
         scale = CELL_M / max(*(high - low), 1.0)
         origin = centre - scale * (low + high) / 2
         name = f"{index} {phase.name}"
-        sheet.bundle(name, origin + scale * phase.shapes, phase.colours)
+        _bundle(sheet, name, origin + scale * phase.shapes, phase.colours, PAST_OPACITY)
         sheet.dot(name, origin, WHITE, 0.02)
         top = centre + ((scale * phase.shapes + origin - centre) @ UP).max() * UP
         drawn = len(phase.shapes)
@@ -118,7 +122,7 @@ def shape_markers(scene: Scene, frame: str) -> MarkerArray:
 
 def score_markers(entropy: Entropy | None, scene: Scene, frame: str) -> MarkerArray:
     """The score as large text, with its frame, its interval and the phases beneath."""
-    sheet = _Sheet(frame)
+    sheet = Sheet(frame)
     if entropy is None:
         return sheet.array
     rows = [
@@ -130,17 +134,43 @@ def score_markers(entropy: Entropy | None, scene: Scene, frame: str) -> MarkerAr
         ("", SILVER, 0.4),
         *((f"{p.name} {wording.number(p.h_g)}", WHITE, 1.2) for p in entropy.phases[:MAX_PHASES]),
     ]
-    top = scene.left - 0.2 * RIGHT + 0.32 * UP
-    for words, colour, size in rows:
-        row_m = (size + 0.25) * TEXT_M
-        sheet.text("score", words, top - row_m / 2 * UP, colour, size * TEXT_M)
-        top = top - row_m * UP
+    _column(sheet, "score", rows, scene.left - 0.2 * RIGHT + 0.32 * UP)
+    return sheet.array
+
+
+def guidance_markers(
+    plan: Plan | None, guidance: Guidance | None, scene: Scene, frame: str
+) -> MarkerArray:
+    """The corridor and the suggested path of the phase that comes next, and its advice."""
+    sheet = Sheet(frame)
+    rows: list[Row] = []
+    if plan:
+        for path in plan.corridor[:MAX_CORRIDOR_PATHS]:
+            points = path[_spread(len(path), MAX_PATH_POINTS)]
+            sheet.line("corridor", points, CORRIDOR, 8 * LINE_M, CORRIDOR_OPACITY)
+        if plan.path is not None:
+            sheet.line("suggested", _thin(plan.path), SUGGESTED, 5 * LINE_M)
+            sheet.dot("suggested", plan.path[-1], SUGGESTED, 0.03)
+            sheet.text("suggested", "suggested", plan.path[-1] - 0.06 * UP, SUGGESTED)
+        name, words = plan.phase.name, plan.advice.value
+        rows.append((f"{name}: {words.upper()}", advice.COLOURS[words], 1.7))
+        for phase in guidance.phases if guidance else ():
+            if (phase.name, phase.advice) == (name, words):  # else the forecast is under way
+                band = f"band {wording.interval(phase.band)}"
+                rows.append((f"{band}, {advice.to_go(phase)}", WHITE, 1.0))
+    if guidance:
+        rows += [("curating is quicker: see the terminal", SILVER, 0.9)] * bool(
+            guidance.curate_keep
+        )
+        rows += [("no advice: see the terminal", AMBER, 1.0)] * bool(guidance.problem)
+        rows += [(words, AMBER, 1.0) for words in advice.other_routes(guidance)[:2]]
+    _column(sheet, "advice", rows, scene.back + 0.05 * max(len(rows) + 1, 4) * UP)
     return sheet.array
 
 
 def live_markers(trail: Sequence[float], transits: Sequence[Transit], frame: str) -> MarkerArray:
     """The hand's path in the episode under way, and its transits so far."""
-    sheet = _Sheet(frame)
+    sheet = Sheet(frame)
     hand = _finite(np.reshape(trail[: len(trail) // 3 * 3], (-1, 3)))
     for transit in transits[-MAX_PHASES:]:
         path = _finite(np.reshape([(p.x, p.y, p.z) for p in transit.path], (-1, 3)))
@@ -157,6 +187,21 @@ def live_markers(trail: Sequence[float], transits: Sequence[Transit], frame: str
         sheet.line("trail", _thin(hand), LIVE, 5 * LINE_M)
         sheet.dot("trail", hand[-1], LIVE, 0.035)
     return sheet.array
+
+
+def _bundle(
+    sheet: Sheet, namespace: str, paths: np.ndarray, colours: np.ndarray, opacity: float
+) -> None:
+    for index, (path, colour) in enumerate(zip(paths, colours, strict=True)):
+        newest = index == len(colours) - 1
+        sheet.line(namespace, path, colour, 2 * LINE_M if newest else LINE_M, opacity)
+
+
+def _column(sheet: Sheet, namespace: str, rows: Sequence[Row], top: np.ndarray) -> None:
+    for words, colour, size in rows:
+        row_m = (size + 0.25) * TEXT_M
+        sheet.text(namespace, words, top - row_m / 2 * UP, colour, size * TEXT_M)
+        top = top - row_m * UP
 
 
 def _pick(phase: PhaseShapes, waypoints: int, most: int) -> Phase:
@@ -198,70 +243,3 @@ def _thin(points: np.ndarray) -> np.ndarray:
 
 def _finite(points: np.ndarray) -> np.ndarray:
     return points[np.isfinite(points).all(axis=1)].astype(float)
-
-
-class _Sheet:
-    """Collects markers that RViz accepts: each with a frame and an id of its own.
-
-    Stamps stay zero, which means the latest transform, so that a latched marker never ages.
-    """
-
-    def __init__(self, frame: str) -> None:
-        self._frame = frame or DEFAULT_FRAME
-        self.array = MarkerArray()
-        self._add("", WHITE, action=Marker.DELETEALL)  # given a namespace, it would clear only that
-
-    def bundle(self, namespace: str, paths: Iterable[np.ndarray], colours: np.ndarray) -> None:
-        for index, (path, colour) in enumerate(zip(paths, colours, strict=True)):
-            newest = index == len(colours) - 1
-            self.line(namespace, path, colour, 2 * LINE_M if newest else LINE_M, PAST_OPACITY)
-
-    def line(
-        self,
-        namespace: str,
-        points: np.ndarray,
-        colour: Colour,
-        width_m: float,
-        opacity: float = 1.0,
-    ) -> None:
-        if len(points) > 1:
-            marker = self._add(namespace, colour, type=Marker.LINE_STRIP)
-            marker.points = [Point(x=x, y=y, z=z) for x, y, z in points.tolist()]
-            marker.scale.x, marker.color.a = width_m, opacity
-
-    def dot(self, namespace: str, position: np.ndarray, colour: Colour, width_m: float) -> None:
-        marker = self._add(namespace, colour, position, type=Marker.SPHERE)
-        marker.scale.x = marker.scale.y = marker.scale.z = width_m
-
-    def text(
-        self,
-        namespace: str,
-        words: str,
-        position: np.ndarray,
-        colour: Colour,
-        height_m: float = TEXT_M,
-    ) -> None:
-        # RViz draws text byte by byte, and only ASCII comes out right.
-        words = wording.printable(words[:MAX_TEXT_LENGTH]).encode("ascii", "replace").decode()
-        if words.strip():
-            marker = self._add(
-                namespace, colour, position, type=Marker.TEXT_VIEW_FACING, text=words
-            )
-            marker.scale.z = height_m
-            marker.scale.x = height_m / 2  # a space's width; unset, it suits letters 1 m high
-
-    def _add(
-        self,
-        namespace: str,
-        colour: Colour,
-        position: Iterable[float] = (0, 0, 0),
-        **fields: object,
-    ) -> Marker:
-        marker = Marker(ns=namespace, id=len(self.array.markers), **fields)
-        marker.header.frame_id = self._frame
-        x, y, z = map(float, position)
-        marker.pose.position = Point(x=x, y=y, z=z)
-        red, green, blue = map(float, colour)
-        marker.color = ColorRGBA(r=red, g=green, b=blue, a=1.0)
-        self.array.markers.append(marker)
-        return marker
