@@ -17,7 +17,7 @@ from mcap.writer import CompressionType, IndexType
 from typer.testing import CliRunner
 
 from geoentropy_ros.cli.app import app
-from geoentropy_ros.datasets import rosbag
+from geoentropy_ros.datasets.bags import rosbag
 from geoentropy_ros.datasets.formats import inspect_dataset, open_dataset
 from geoentropy_ros.episodes.episode import UnreadableEpisode
 from geoentropy_ros.errors import UserError
@@ -123,7 +123,9 @@ def test_numbered_files_with_breaks_between_them_are_episodes(tmp_path):
     assert open_dataset(tmp_path).ids == ["run_0", "run_1", "run_2"]
 
 
-@pytest.mark.parametrize("text", [None, "", "rosbag2_bagfile_information: [", "- 1"])
+@pytest.mark.parametrize(
+    "text", [None, "", "rosbag2_bagfile_information: [", "- 1", "[" * 10**5], ids=range(5)
+)
 def test_a_bag_without_usable_metadata_is_read_and_says_so(tmp_path, text):
     path = write(tmp_path / "bag", MESSAGES, "sqlite-message")
     (path / "metadata.yaml").unlink() if text is None else (path / "metadata.yaml").write_text(text)

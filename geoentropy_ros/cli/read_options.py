@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from geoentropy_ros.cli.output import with_progress
 from geoentropy_ros.errors import UserError
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def _read_options(
         episodes=episodes,
         topics=_pairs("--topic", topic or [], "pose=/arm/pose"),
         split=split.strip().lower(),
+        progress=with_progress,
     )
 
 

@@ -16,13 +16,13 @@ from typing import BinaryIO, ClassVar, NamedTuple
 import lz4.frame
 import numpy as np
 import zstandard
-from numpy.lib.stride_tricks import sliding_window_view
 
 from geoentropy_ros.datasets.bag import BagTopic, Frames
 from geoentropy_ros.datasets.bag_file import HEAD_BYTES, check_size, reporting_damage
 from geoentropy_ros.episodes.cdr import Batch
 
 _SMALL_BYTES = 256  # a chunk with no more than this per message asked for is kept whole
+_OVERRUN = "a message is longer than its chunk"
 
 Records = bytes | memoryview
 
@@ -60,9 +60,6 @@ class ChunkedFile(ABC):
         """A topic's messages, in any order."""
 
     @abstractmethod
-    def _record_end(self, records: Records, offset: int) -> int: ...
-
-    @abstractmethod
     def _times_and_sizes(self, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of the messages whose records begin with these (N, _RECORD_HEAD) bytes."""
 
@@ -71,15 +68,14 @@ class ChunkedFile(ABC):
             return {}
         with self._open() as file:
             indexes = [self._ordered_index(file, topic) for topic in topics]
-            times_ns, chunks, offsets = map(np.concatenate, zip(*indexes, strict=True))
-            counts = [len(index.times_ns) for index in indexes]
-            is_head = np.repeat([topic in heads for topic in topics], counts)
-            buffer, starts = self._gather(file, chunks, offsets, is_head)
-            sizes = self._sizes(buffer, starts, times_ns)
+            index = Index(*map(np.concatenate, zip(*indexes, strict=True)))
+            counts, times_ns = [len(each.times_ns) for each in indexes], index.times_ns
+            limits = np.repeat([HEAD_BYTES if t in heads else 2**62 for t in topics], counts)
+            buffer, starts = self._gather(file, index, limits)
+            sizes = np.minimum(self._sizes(buffer, starts, times_ns), limits)
             starts += self._RECORD_HEAD
-            sizes[is_head] = np.minimum(sizes[is_head], HEAD_BYTES)
-            if (sizes < 0).any() or (sizes > len(buffer) - starts).any():
-                raise ValueError("a message is longer than its chunk")
+            if (sizes > len(buffer) - starts).any():
+                raise ValueError(_OVERRUN)
         ends = np.cumsum(counts)
         return {
             topic: Batch(times_ns[first:end], buffer, starts[first:end], sizes[first:end])
@@ -91,15 +87,14 @@ class ChunkedFile(ABC):
             times_ns, chunks, offsets = self._ordered_index(file, topic)
 
         def read(indices: Sequence[int]) -> Iterator[bytes]:
-            number, records = -1, memoryview(b"")
+            number, records = -1, np.empty(0, np.uint8)
             with self._open() as file:
                 for i in indices:
                     if chunks[i] != number:
                         number = chunks[i]
-                        records = memoryview(read_chunk(file, self._chunks[number]))
-                    start = int(offsets[i])
-                    end = self._record_end(records, start)
-                    yield bytes(records[start + self._RECORD_HEAD : end])
+                        records = np.frombuffer(read_chunk(file, self._chunks[number]), np.uint8)
+                    (size,) = self._sizes(records, offsets[[i]], times_ns[[i]])
+                    yield records[offsets[i] + self._RECORD_HEAD :][:size].tobytes()
 
         return Frames(times_ns, read)
 
@@ -113,40 +108,44 @@ class ChunkedFile(ABC):
         if (listed := len(index.times_ns)) != (declared := self.topics[topic].messages):
             raise ValueError(f"its index lists {listed} of {declared} messages on {topic}")
         order = np.argsort(index.times_ns, kind="stable")
-        return Index(*(column[order] for column in index))
+        return Index(*(values[order] for values in index))
 
     def _gather(
-        self, file: BinaryIO, chunks: np.ndarray, offsets: np.ndarray, is_head: np.ndarray
+        self, file: BinaryIO, index: Index, limits: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """One buffer with the given records, and where each starts in it."""
-        order = np.argsort(chunks, kind="stable")
-        numbers, firsts, counts = np.unique(chunks[order], return_index=True, return_counts=True)
-        offsets, is_head = offsets[order], is_head[order]
+        """One buffer with the records, each up to its limit, and where each starts in it."""
+        order = np.lexsort((index.offsets, index.chunks))
+        firsts = np.flatnonzero(np.diff(index.chunks[order], prepend=-1))
         buffer, starts = bytearray(), np.empty(len(order), np.int64)
-        for number, first, count in zip(
-            numbers.tolist(), firsts.tolist(), counts.tolist(), strict=True
-        ):
-            records, rows = read_chunk(file, self._chunks[number]), slice(first, first + count)
-            if len(records) <= _SMALL_BYTES * count:
-                starts[order[rows]] = len(buffer) + offsets[rows]
+        for rows in np.split(order, firsts)[1:]:
+            records = memoryview(read_chunk(file, self._chunks[index.chunks[rows[0]]]))
+            offsets = index.offsets[rows]
+            if len(records) <= _SMALL_BYTES * len(rows):
+                starts[rows] = len(buffer) + offsets
                 buffer += records
                 continue
-            places = []
-            for start, cut in zip(offsets[rows].tolist(), is_head[rows].tolist(), strict=True):
-                places.append(len(buffer))
-                head_end = start + self._RECORD_HEAD + HEAD_BYTES
-                buffer += records[start : head_end if cut else self._record_end(records, start)]
-            starts[order[rows]] = places
+            sizes = self._sizes(np.frombuffer(records, np.uint8), offsets, index.times_ns[rows])
+            lengths = self._RECORD_HEAD + np.minimum(sizes, limits[rows])
+            starts[rows] = len(buffer) + np.cumsum(lengths) - lengths
+            # Records that follow one another are copied as one.
+            ends = offsets + lengths
+            breaks = np.flatnonzero(offsets[1:] != ends[:-1])
+            run_starts = [int(offsets[0]), *offsets[breaks + 1].tolist()]
+            for start, end in zip(run_starts, [*ends[breaks].tolist(), int(ends[-1])], strict=True):
+                if not 0 <= start <= end <= len(records):
+                    raise ValueError(_OVERRUN)
+                buffer += records[start:end]
         return np.frombuffer(buffer, np.uint8), starts
 
     def _sizes(self, buffer: np.ndarray, starts: np.ndarray, times_ns: np.ndarray) -> np.ndarray:
+        """Of the messages whose records start at the given places in a buffer."""
         if not len(starts):
             return starts.copy()
-        own_times, sizes = self._times_and_sizes(
-            sliding_window_view(buffer, self._RECORD_HEAD)[starts]
-        )
+        shape = len(buffer) - self._RECORD_HEAD + 1, self._RECORD_HEAD
+        windows = np.ndarray(shape, np.uint8, buffer, strides=(1, 1))
+        own_times, sizes = self._times_and_sizes(windows[starts])
         # No checksum covers an index, so it is held against the records.
-        if (own_times != times_ns).any():
+        if (own_times != times_ns).any() or sizes.min() < 0:
             raise ValueError("its index does not match its messages")
         return sizes
 

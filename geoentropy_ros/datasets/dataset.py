@@ -1,6 +1,6 @@
 """What every reader gives: a data set whose episodes are loaded one at a time."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +8,10 @@ from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.errors import UserError
+
+
+def no_progress(items: Iterable[str], _total: int, _label: str) -> Iterable[str]:
+    return items
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,10 @@ class ReadOptions:
     episodes: Path | None = None  # a curated list
     topics: Mapping[str, str] = field(default_factory=dict)  # of a bag without a profile, by role
     split: str = "auto"  # where a long bag is cut into episodes
+    # Passes on (items, how many, what is being done), where opening takes a pass over many files.
+    progress: Callable[[Iterable[str], int, str], Iterable[str]] = field(
+        default=no_progress, compare=False
+    )
 
 
 @dataclass(frozen=True)

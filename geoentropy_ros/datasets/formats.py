@@ -7,7 +7,7 @@ import codecs
 from dataclasses import replace
 from pathlib import Path
 
-from geoentropy_ros.datasets.bag_paths import BagPath, find_bags, in_natural_order
+from geoentropy_ros.datasets.bags.paths import BagPath, find_bags, in_natural_order
 from geoentropy_ros.datasets.dataset import Dataset, ReadOptions
 from geoentropy_ros.errors import UserError
 
@@ -54,9 +54,12 @@ def _open(path: Path, options: ReadOptions) -> Dataset:
         return _ignoring(open_lerobot(path, options), options, "topic", "split", "mask")
     if bags := find_bags(path):
         _refuse_ours_among(path, bags)
-        from geoentropy_ros.datasets.bags import open_bags
+        from geoentropy_ros.datasets.bags.reader import open_bags
 
-        return _ignoring(open_bags(path, bags, options), options, "column", "mask")
+        dataset = _ignoring(open_bags(path, bags, options), options, "column", "mask")
+        if any(entry.suffix.lower() in _TABLES for entry in path.glob("*")):
+            return replace(dataset, notes=(*dataset.notes, "Tables beside the bags are not read."))
+        return dataset
     if not path.is_dir():
         return _open_file(path, options)
 
@@ -121,7 +124,13 @@ def _open_file(path: Path, options: ReadOptions) -> Dataset:
 def _open_table(path: Path, options: ReadOptions) -> Dataset:
     from geoentropy_ros.datasets.table import open_table
 
-    return _ignoring(open_table(path, options.columns), options, "topic", "split", "mask")
+    return _ignoring(
+        open_table(path, options.columns, options.urdf, options.tool_link),
+        options,
+        "topic",
+        "split",
+        "mask",
+    )
 
 
 def _ignoring(dataset: Dataset, options: ReadOptions, *names: str) -> Dataset:

@@ -126,9 +126,6 @@ class McapFile(ChunkedFile):
         times_ns, offsets = np.frombuffer(b"".join(entries), "<i8").reshape(-1, 2).T
         return Index(times_ns, np.repeat(np.array(numbers, int), counts), offsets)
 
-    def _record_end(self, records: Records, offset: int) -> int:
-        return int(offset + _RECORD.size + _RECORD.unpack_from(records, offset)[1])
-
     def _times_and_sizes(self, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return column(heads, _RECORD.size + 6, "<i8"), column(heads, 1, "<i8") - _MESSAGE.size
 

@@ -27,6 +27,7 @@ _JUMP_M, _JUMP_IN_SPEEDS = 0.05, 5  # a step this long, and this much faster tha
 _HOME_SHARE = 0.2  # of how far the hand goes from its start
 _REST_S = 2.0
 _LEAD_S = 0.5  # of rest before an episode's first motion
+_GRIPPER_TICK_S = 0.04  # the last reading in each is enough to tell a gripper's cycles
 _HELD_S = 0.25  # a signal that is silent for this long after a cut holds its last value
 
 
@@ -121,7 +122,8 @@ class _Stretch:
         self._events: list[GripperEvent] = []
         if episode.gripper:
             watcher = GripperWatcher(settings)
-            watcher.feed(episode.gripper)
+            ticks = episode.gripper.t // _GRIPPER_TICK_S
+            watcher.feed(episode.gripper[np.diff(ticks, append=math.inf) > 0])
             self._events = watcher.events(math.inf)
         self._event_times = [event.t for event in self._events]
 

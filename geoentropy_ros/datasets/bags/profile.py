@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from geoentropy_ros.datasets.bag_gripper import find_gripper, gripper_topics
-from geoentropy_ros.datasets.bag_roles import likeliest, listed
-from geoentropy_ros.datasets.bag_types import ARX_POSE, ARX_STATUS, type_name
-from geoentropy_ros.datasets.rosbag import Rosbag
+from geoentropy_ros.datasets.bags.gripper import find_gripper, gripper_topics
+from geoentropy_ros.datasets.bags.roles import likeliest, listed
+from geoentropy_ros.datasets.bags.rosbag import Rosbag
+from geoentropy_ros.datasets.bags.types import ARX_POSE, ARX_STATUS, type_name
 from geoentropy_ros.episodes.config import parse_config, suggest
 from geoentropy_ros.episodes.profile import TF_TYPE, Profile
 from geoentropy_ros.episodes.standard_types import COMPRESSED_IMAGE, IMAGE, POSE_STAMPED

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from geoentropy_ros.datasets.bag import describe_sources
-from geoentropy_ros.datasets.bag_episodes import BagEpisodes
 from geoentropy_ros.datasets.bag_file import reporting_damage
-from geoentropy_ros.datasets.bag_paths import BagPath, numbered_series, storage_name
-from geoentropy_ros.datasets.bag_profile import held_types, infer_profile, pose_advice
+from geoentropy_ros.datasets.bags.episodes import BagEpisodes
+from geoentropy_ros.datasets.bags.paths import BagPath, numbered_series, storage_name
+from geoentropy_ros.datasets.bags.profile import held_types, infer_profile, pose_advice
+from geoentropy_ros.datasets.bags.rosbag import Rosbag
 from geoentropy_ros.datasets.dataset import Dataset, ReadOptions
-from geoentropy_ros.datasets.rosbag import Rosbag
 from geoentropy_ros.episodes.config import suggest
 from geoentropy_ros.episodes.episode import Episode
 from geoentropy_ros.episodes.profile import Profile
@@ -35,7 +35,7 @@ def open_bags(path: Path, found: Sequence[BagPath], options: ReadOptions) -> Dat
     bags = _named(path, [bag for series in numbered_series(found) for bag in _joined(series)])
     sample = _sample(bags)
     first = next(iter(sample.values()))
-    survey = cache(_surveyor(bags, sample))
+    survey = cache(_surveyor(bags, sample, options))
     dataset = Dataset(
         path,
         first.format if len(bags) == 1 else f"folder of bags, such as {first.format}",
@@ -47,7 +47,7 @@ def open_bags(path: Path, found: Sequence[BagPath], options: ReadOptions) -> Dat
     try:
         with reporting_damage(path, TypeError), np.errstate(all="ignore"):
             profile, notes = _profile(list(sample.values()), options)
-        episodes = BagEpisodes(bags, sample, profile, options.split)
+        episodes = BagEpisodes(bags, sample, profile, options)
     except UserError as error:
         problem = str(error) if str(path) in str(error) else f"{path}: {error}"
         damage = [note for note in (*first.losses, *first.notes) if note not in problem]
@@ -118,7 +118,7 @@ def _sample(bags: dict[str, BagPath]) -> dict[str, Rosbag]:
 
 
 def _surveyor(
-    bags: dict[str, BagPath], sample: dict[str, Rosbag]
+    bags: dict[str, BagPath], sample: dict[str, Rosbag], options: ReadOptions
 ) -> Callable[[], tuple[Counter[str], list[str]]]:
     """A function that counts the messages in all the bags, and names what is wrong with them."""
     known = {name: (bag.counts, bag.losses + bag.notes) for name, bag in sample.items()}
@@ -126,10 +126,10 @@ def _surveyor(
     def survey() -> tuple[Counter[str], list[str]]:
         total: Counter[str] = Counter()
         damage = []
-        for name, where in bags.items():
+        for name in options.progress(bags, len(bags), "Counting messages"):
             try:
                 if name not in known:
-                    bag = Rosbag(where)
+                    bag = Rosbag(bags[name])
                     known[name] = bag.counts, bag.losses + bag.notes
                 total.update(known[name][0])
                 damage += known[name][1]

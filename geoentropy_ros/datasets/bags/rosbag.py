@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -17,22 +16,15 @@ from geoentropy_ros.datasets.bag_file import (
     reporting_damage,
     total_messages,
 )
-from geoentropy_ros.datasets.bag_paths import METADATA_FILE, BagPath, storage_name
-from geoentropy_ros.datasets.scratch import Scratch
+from geoentropy_ros.datasets.bags.metadata import Metadata, read_metadata
+from geoentropy_ros.datasets.bags.paths import METADATA_FILE, BagPath, storage_name
+from geoentropy_ros.datasets.bags.scratch import Scratch
 from geoentropy_ros.episodes.cdr import Batch
-from geoentropy_ros.episodes.config import read_yaml
 from geoentropy_ros.errors import UserError
 
 MAX_MESSAGES = 30_000_000  # of one bag, on the topics that are read
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-
-
-@dataclass(frozen=True)
-class _Metadata:
-    version: int
-    files: list[str]
-    counts: Counter[str]
 
 
 class Rosbag:
@@ -98,26 +90,18 @@ class Rosbag:
 
         return Frames(times_ns[order], read)
 
-    def _read_metadata(self) -> _Metadata | None:
+    def _read_metadata(self) -> Metadata | None:
         file = self.path / METADATA_FILE
         if not self.path.is_dir():
             return None
         if not file.exists():
             self.notes.append(f"{self.path} has no {METADATA_FILE}, as when a recorder is killed.")
             return None
-        try:
-            found = read_yaml(file)["rosbag2_bagfile_information"]
-            counts: Counter[str] = Counter()
-            for topic in found["topics_with_message_count"] or ():
-                counts[str(topic["topic_metadata"]["name"])] += int(topic["message_count"])
-            # Early versions put the name that the folder had then in front.
-            files = [Path(name).name for name in found["relative_file_paths"]]
-            return _Metadata(int(found["version"]), files, counts)
-        except (UserError, LookupError, TypeError, ValueError, OverflowError):
+        if (metadata := read_metadata(file)) is None:
             self.notes.append(f"{file} cannot be read, so the bag's counts cannot be checked.")
-            return None
+        return metadata
 
-    def _choose_files(self, present: Sequence[Path], metadata: _Metadata | None) -> list[Path]:
+    def _choose_files(self, present: Sequence[Path], metadata: Metadata | None) -> list[Path]:
         by_name = {storage_name(file.name): file for file in present}
         listed = dict.fromkeys(map(storage_name, metadata.files if metadata else ()))
         if not listed.keys() & by_name.keys():  # renamed files are still held against the counts
@@ -163,10 +147,10 @@ class Rosbag:
 
             return McapFile(path, file, salvage=True)
         if kind == "SQLite":
-            from geoentropy_ros.datasets.sqlite_file import SqliteFile
+            from geoentropy_ros.datasets.bags.sqlite_file import SqliteFile
 
             return SqliteFile(path, file)
-        from geoentropy_ros.datasets.ros1_file import Ros1File
+        from geoentropy_ros.datasets.bags.ros1_file import Ros1File
 
         return Ros1File(path, file)
 
@@ -187,7 +171,7 @@ def _storage(file: Path) -> str:
     return {".mcap": "MCAP", ".db3": "SQLite"}.get(suffix, "ROS 1")
 
 
-def _describe(files: Sequence[Path], metadata: _Metadata | None) -> str:
+def _describe(files: Sequence[Path], metadata: Metadata | None) -> str:
     storage = _storage(files[0])
     details = [] if storage == "ROS 1" else [storage]
     details += [f"metadata version {metadata.version}"] if metadata else []

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from geoentropy_ros.datasets.bag_roles import likeliest, listed
-from geoentropy_ros.datasets.bag_types import ARX_POSE, ARX_STATUS, readable_type
-from geoentropy_ros.datasets.rosbag import Rosbag
+from geoentropy_ros.datasets.bags.roles import likeliest, listed
+from geoentropy_ros.datasets.bags.rosbag import Rosbag
+from geoentropy_ros.datasets.bags.types import ARX_POSE, ARX_STATUS, readable_type
 from geoentropy_ros.episodes.cdr import select
 from geoentropy_ros.episodes.cleaning import clean_track
 from geoentropy_ros.episodes.decoding import GripperDecoder
@@ -23,8 +23,8 @@ _NO_POSITION = re.compile("force|effort|torque|speed|vel|temp|stall|detect", re.
 _NUMBER = re.compile(r"std_msgs/msg/(Float\d+|U?Int\d+|Bool)")
 _ARX_FIELDS = {ARX_STATUS: "joint_pos[6]", ARX_POSE: "gripper"}
 # Names that tell whether a reading rises or falls as the gripper closes. The first is Robotiq's.
-_RISES = re.compile(r"knuckle_joint$|finger_joint$|clos|grasp", re.IGNORECASE)
-_FALLS = re.compile(r"finger_joint\d$|width|open|aperture", re.IGNORECASE)
+_RISES = re.compile(r"knuckle_joint$|^finger_joint$|clos|grasp", re.IGNORECASE)
+_FALLS = re.compile(r"(panda|fr3)_finger_joint|width|open|aperture", re.IGNORECASE)
 
 _MIN_RANGE, _MIN_RANGE_IN_NOISE = 0.004, 15  # less is a gripper that does not move
 _SAME_MOTION = 0.9  # the correlation of the joints of one gripper

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from geoentropy_ros.datasets.bag import BagTopic, Frames, compressed_topic
-from geoentropy_ros.datasets.bag_types import readable_type
-from geoentropy_ros.datasets.rosbag import Rosbag
+from geoentropy_ros.datasets.bags.rosbag import Rosbag
+from geoentropy_ros.datasets.bags.types import readable_type
 from geoentropy_ros.episodes.cdr import Batch
 from geoentropy_ros.episodes.profile import Profile
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from geoentropy_ros.datasets.bag import BagTopic, Frames
 from geoentropy_ros.datasets.bag_file import HEAD_BYTES, reporting_damage
-from geoentropy_ros.datasets.scratch import Scratch
+from geoentropy_ros.datasets.bags.scratch import Scratch
 from geoentropy_ros.episodes.cdr import Batch, MessageType
 from geoentropy_ros.errors import UserError
 
@@ -22,11 +22,12 @@ _JOURNALS = ("-wal", "-journal")
 
 
 class SqliteFile:
-    """A `BagFile` that holds only counts, and opens its file for each read."""
+    """A `BagFile` that holds no messages, and opens its file for each read."""
 
     def __init__(self, path: Path, name: Path | None = None) -> None:
         self._path, self._name = path, name or path
         self._ids: dict[str, list[int]] = defaultdict(list)
+        self._rows: dict[str, np.ndarray] = {}  # of bulky topics: their times and their row ids
         self._last_row = 2**63 - 1  # of those that can be read
         self.topics: dict[str, BagTopic] = {}
         self.unfinished, self.loss = False, ""
@@ -41,6 +42,7 @@ class SqliteFile:
             for topic in topics:
                 times_ns, values = self._select(database, topic, "id" if topic in heads else "data")
                 if topic in heads:
+                    self._rows[topic] = np.array([times_ns, values], np.int64)
                     values = [_blob(database, row, HEAD_BYTES) for row in values]
                 batch = Batch.of(times_ns, values)
                 order = np.argsort(batch.times_ns, kind="stable")
@@ -50,8 +52,10 @@ class SqliteFile:
         return batches
 
     def frames(self, topic: str) -> Frames:
-        with self._open() as database:
-            times_ns, rows = (np.array(x, np.int64) for x in self._select(database, topic, "id"))
+        if topic not in self._rows:
+            with self._open() as database:
+                self._rows[topic] = np.array(self._select(database, topic, "id"), np.int64)
+        times_ns, rows = self._rows[topic]
         order = np.argsort(times_ns, kind="stable")
 
         def read(indices: Sequence[int]) -> Iterator[bytes]:

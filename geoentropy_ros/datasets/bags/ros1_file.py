@@ -149,10 +149,6 @@ class Ros1File(ChunkedFile):
         chunks = np.repeat(numbers, [len(data) // _ENTRY_BYTES for _, data in pieces])
         return Index(seconds * 10**9 + nanoseconds, chunks, offsets)
 
-    def _record_end(self, records: Records, offset: int) -> int:
-        start = offset + self._RECORD_HEAD
-        return int(start + _SIZE.unpack_from(records, start - _SIZE.size)[0])
-
     def _times_and_sizes(self, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         at = heads[0].tobytes().index(b"time=") + len(b"time=")  # writers differ in the order
         times_ns = column(heads, at, "<u4") * 10**9 + column(heads, at + 4, "<u4")

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from geoentropy_ros.datasets.bag import read_episode
-from geoentropy_ros.datasets.bag_clock import StampedBag
 from geoentropy_ros.datasets.bag_file import reporting_damage
-from geoentropy_ros.datasets.bag_paths import BagPath
-from geoentropy_ros.datasets.rosbag import Rosbag
+from geoentropy_ros.datasets.bags.clock import StampedBag
+from geoentropy_ros.datasets.bags.paths import BagPath
+from geoentropy_ros.datasets.bags.rosbag import Rosbag
+from geoentropy_ros.datasets.dataset import ReadOptions
 from geoentropy_ros.episodes.episode import Episode
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.settings import Settings
@@ -32,9 +33,13 @@ class BagEpisodes:
     """Reads the `sample` of the bags at once, and the others too if those prove to be long."""
 
     def __init__(
-        self, bags: dict[str, BagPath], sample: dict[str, Rosbag], profile: Profile, method: str
+        self,
+        bags: dict[str, BagPath],
+        sample: dict[str, Rosbag],
+        profile: Profile,
+        options: ReadOptions,
     ) -> None:
-        self._bags, self._method = bags, method
+        self._bags, self._method = bags, options.split
         self.notes: list[str] = []
         self._errors: list[UserError] = []
 
@@ -49,7 +54,8 @@ class BagEpisodes:
         # By id: the bag, and the span of time if it is not all of it.
         self.places: dict[str, tuple[str, tuple[float, float] | None]] = {}
         if self._are_long([split for split in splits.values() if split]):
-            self._cut({name: splits.get(name) or self._examine(name) for name in bags})
+            names = options.progress(bags, len(bags), "Cutting bags into episodes")
+            self._cut({name: splits.get(name) or self._examine(name) for name in names})
         else:
             self.places = {name: (name, None) for name in bags}
 
