@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 from scipy.spatial.transform import Rotation
 
 from geoentropy_ros.episodes.config import Config, parse_config
-from geoentropy_ros.episodes.profile import CameraName
+from geoentropy_ros.episodes.fields import Point, Quaternion
+from geoentropy_ros.episodes.profile import CameraView, Profile, Scene
 
 Motion = Literal["pick", "place", "push"]
 Ablation = Literal["black", "random_motion", "no_hand", "spheres"]
-Vector = tuple[float, float, float]
 Numbers = Sequence[float] | np.ndarray
 
 MIN_WORKSPACE_M = (0.25, 0.25, 0.25)  # room for an object, its marker and the hand above them
@@ -21,14 +21,6 @@ MAX_IMAGE_PX = 4096
 _TOOL_CLEARANCE_M = (0.05, 0.05, 0.02)  # from where a tool went to the sides and to the table
 _HAND_WORDS = ("hand", "wrist", "gripper", "tool")
 
-
-def _nonzero(quaternion: tuple[float, ...]) -> tuple[float, ...]:
-    if not np.linalg.norm(quaternion) > 1e-6:
-        raise ValueError("a quaternion cannot be zero")
-    return quaternion
-
-
-Quaternion = Annotated[tuple[float, float, float, float], AfterValidator(_nonzero)]
 _Pixels = Annotated[int, Field(ge=8, le=MAX_IMAGE_PX)]
 ImageSize = tuple[_Pixels, _Pixels]  # height, width
 
@@ -36,12 +28,12 @@ ImageSize = tuple[_Pixels, _Pixels]  # height, width
 class Workspace(Config):
     """The box [m] in which scenes take place. Its bottom is the floor."""
 
-    low: Vector = (0.3, -0.25, 0.0)
-    high: Vector = (0.65, 0.25, 0.35)
+    low: Point = (0.3, -0.25, 0.0)
+    high: Point = (0.65, 0.25, 0.35)
 
     @model_validator(mode="after")
     def _has_room(self) -> "Workspace":
-        sides = np.subtract(self.high, self.low).round(9)
+        sides = np.subtract(self.high, self.low).round(4)
         if (sides < MIN_WORKSPACE_M).any() or (sides > MAX_WORKSPACE_M).any():
             raise ValueError(
                 f"its sides are {' × '.join(f'{side:g}' for side in sides)} m, and each must be "
@@ -57,16 +49,11 @@ class Workspace(Config):
         return np.array([x, y, 0]) / distance if distance > 0.05 else np.array([1.0, 0, 0])
 
 
-class Camera(Config):
+class Camera(CameraView):
     """A pinhole camera. What is left out is chosen so that it sees the scene."""
 
-    name: CameraName
-    mount: Literal["hand", "fixed"] | None = None  # None: by its name
+    name: str
     size: ImageSize | None = None
-    # Of its optical frame (x right, y down): in the tool frame if on the hand, else in the base's.
-    position: Vector | None = None
-    quaternion: Quaternion | None = None
-    fov_deg: float | None = Field(default=None, ge=5, le=170)  # vertical
 
     @property
     def on_hand(self) -> bool:
@@ -76,6 +63,7 @@ class Camera(Config):
 
 
 class PriorConfig(Config):
+    version: Literal[1] = 1  # rises when the same settings come to give other scenes
     seed: int = Field(default=0, ge=0)
     image_size: ImageSize = (128, 128)  # for cameras without a size of their own
     rate_hz: float = Field(default=10.0, ge=1, le=1000)
@@ -88,6 +76,17 @@ class PriorConfig(Config):
     ablation: Ablation | None = None
 
     @classmethod
+    def for_robot(cls, robot: Profile) -> "PriorConfig":
+        """A prior with what a profile states of the workspace, the tool and the cameras."""
+        scene = robot.scene or Scene()
+        stated = scene.model_dump(include={"approach_axis", "rest_quaternion"})
+        if scene.workspace:
+            stated["workspace"] = _with_room(scene.workspace.low, scene.workspace.high)
+        if robot.cameras:
+            stated["cameras"] = [_stated_camera(robot, name) for name in robot.cameras]
+        return parse_config(cls, stated, f"The prior for {robot.name}")
+
+    @classmethod
     def like(
         cls,
         low: Numbers,
@@ -95,6 +94,7 @@ class PriorConfig(Config):
         cameras: Mapping[str, tuple[int, int]],
         rate_hz: float,
         quaternion: Numbers | None = None,
+        robot: Profile | None = None,
         **fields: Any,
     ) -> "PriorConfig":
         """A prior that resembles some demonstrations.
@@ -103,23 +103,39 @@ class PriorConfig(Config):
 
         Args:
             low, high: corners [m] of the box in which the tool moved.
-            cameras: the height and width of each camera's images, by its name.
+            cameras: the height and width of each camera's images, by its name; if none, the usual.
             quaternion: the tool's typical orientation, `xyzw`.
+            robot: gives what data do not show, such as where the cameras are.
             fields: any other fields, which take precedence.
         """
         clearance = np.array(_TOOL_CLEARANCE_M)
         low, high = np.round(low - clearance, 2), np.round(high + clearance * [1, 1, 0], 2)
-        lacking = np.maximum(0, MIN_WORKSPACE_M - (high - low))
-        low, high = low - lacking * [0.5, 0.5, 0], high + lacking * [0.5, 0.5, 1]
-        derived = {
-            "workspace": {"low": low.round(3).tolist(), "high": high.round(3).tolist()},
-            "cameras": [{"name": name, "size": size} for name, size in cameras.items()],
-            "rate_hz": rate_hz,
-        }
+        derived = cls.for_robot(robot).model_dump() if robot else {}
+        derived |= {"workspace": _with_room(low, high), "rate_hz": rate_hz}
+        if cameras:
+            derived["cameras"] = [
+                _stated_camera(robot, name) | {"size": size} for name, size in cameras.items()
+            ]
         if quaternion is not None:
-            derived["rest_quaternion"] = np.round(quaternion, 2).tolist()
-            derived["approach_axis"] = _approach_axis(quaternion)
+            unit = np.divide(quaternion, np.linalg.norm(quaternion))
+            derived["rest_quaternion"] = unit.round(2).tolist()
+            if derived.get("approach_axis") != "x":  # a profile's z may be just the default
+                derived["approach_axis"] = _approach_axis(quaternion)
         return parse_config(cls, derived | fields, "The prior for these data")
+
+
+def _with_room(low: Numbers, high: Numbers) -> dict[str, list[float]]:
+    """A box that is too small grows to the sides and upwards."""
+    lacking = np.maximum(0, MIN_WORKSPACE_M - np.subtract(high, low))
+    return {
+        "low": np.round(low - lacking * [0.5, 0.5, 0], 6).tolist(),
+        "high": np.round(high + lacking * [0.5, 0.5, 1], 6).tolist(),
+    }
+
+
+def _stated_camera(robot: Profile | None, name: str) -> dict[str, Any]:
+    view = robot.scene.cameras.get(name) if robot and robot.scene else None
+    return {"name": name, **(view.model_dump() if view else {})}
 
 
 def _approach_axis(quaternion: Numbers) -> str:

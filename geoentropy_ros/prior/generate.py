@@ -7,15 +7,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from geoentropy_ros.episodes.episode import CameraTrack, Episode, GripperTrack, PoseTrack
+from geoentropy_ros.episodes.resample import consistent_signs
 from geoentropy_ros.prior.config import PriorConfig
 from geoentropy_ros.prior.poses import ROTATION_TOOL_TO_HAND
 from geoentropy_ros.prior.render import Renderer
-from geoentropy_ros.prior.scene import draw_scene
+from geoentropy_ros.prior.scene import draw_scene, resting_tool
 from geoentropy_ros.prior.views import View, camera_views
 
 __all__ = ["PriorConfig", "prior_episode"]
-
-_POINTING_DOWN = {"z": (1.0, 0, 0, 0), "x": (0, 1.0, 0, 1.0)}  # by approach axis, to scale
 
 
 def prior_episode(index: int, config: PriorConfig) -> Episode:
@@ -40,12 +39,8 @@ def prior_episode(index: int, config: PriorConfig) -> Episode:
 
 
 def _tool_quaternions(hand: np.ndarray, config: PriorConfig) -> np.ndarray:
-    """With the resting orientation's sign at first, and no jumps of sign after."""
     tool = hand[:, :3, :3] @ ROTATION_TOOL_TO_HAND[config.approach_axis]
-    quaternions = Rotation.from_matrix(tool).as_quat()
-    rest = config.rest_quaternion or _POINTING_DOWN[config.approach_axis]
-    agreement = (quaternions * np.vstack([rest, quaternions[:-1]])).sum(axis=1)
-    return quaternions * np.cumprod(np.where(agreement < 0, -1, 1))[:, None]
+    return consistent_signs(Rotation.from_matrix(tool).as_quat(), resting_tool(config).as_quat())
 
 
 def _black_frames(view: View, steps: Sequence[int]) -> Iterator[np.ndarray]:

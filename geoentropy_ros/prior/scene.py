@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -70,12 +71,16 @@ def start_box(workspace: Workspace) -> tuple[np.ndarray, np.ndarray]:
     return low + inset + (MAX_HEIGHT_M + 2 * HAND_RADIUS_M) * UP, high - inset - HAND_RADIUS_M * UP
 
 
+@lru_cache(maxsize=16)
+def resting_tool(config: PriorConfig) -> Rotation:
+    if config.rest_quaternion:
+        return Rotation.from_quat(config.rest_quaternion)
+    hand = facing(-UP, np.cross(config.workspace.forward, UP))
+    return Rotation.from_matrix(hand @ ROTATION_TOOL_TO_HAND[config.approach_axis])
+
+
 def _draw_hands(rng: np.random.Generator, config: PriorConfig, count: int) -> np.ndarray:
-    if config.rest_quaternion is None:
-        rest = facing(-UP, np.cross(config.workspace.forward, UP))
-    else:
-        tool = Rotation.from_quat(config.rest_quaternion).as_matrix()
-        rest = tool @ ROTATION_TOOL_TO_HAND[config.approach_axis].T
+    rest = resting_tool(config).as_matrix() @ ROTATION_TOOL_TO_HAND[config.approach_axis].T
     turns = Rotation.from_rotvec(rng.uniform(-1, 1, (count, 3)) * _START_SPREAD_RAD)
     return pose(rng.uniform(*start_box(config.workspace), (count, 3)), turns.as_matrix() @ rest)
 

@@ -15,7 +15,7 @@ from geoentropy_ros.prior.solids import HAND_RADIUS_M, MAX_HEIGHT_M
 
 _HAND_FOV_DEG, _FIXED_FOV_DEG = 90.0, 45.0
 # On the wrist, looking along its approach, with the hand's x axis up in the picture.
-_OPTICAL_IN_HAND = pose(np.array([0.04, 0, -0.09]), yaw_rotation(math.pi / 2))
+_OPTICAL_IN_HAND = pose(np.array([0.025, 0, -0.1]), yaw_rotation(math.pi / 2))
 _ELEVATION_RAD = math.radians(45)
 _BEARINGS_DEG = (0, 70, -70, 35, -35)  # of fixed cameras in turn; at 0, one faces the arm
 
