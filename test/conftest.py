@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,17 @@ def ros_node():
     yield node
     node.destroy_node()
     rclpy.shutdown()
+
+
+@pytest.fixture
+def geoentropy(monkeypatch, capsys):
+    """Run the command, and return its status, standard output and standard error."""
+    from geoentropy_ros.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["geoentropy", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

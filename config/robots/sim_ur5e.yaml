@@ -6,7 +6,7 @@ cameras:
   third_person: {topic: /third_person/image_raw/compressed, type: sensor_msgs/msg/CompressedImage}
 
 deploy:
-  workspace: {low: [0.2, -0.4, 0.012], high: [0.75, 0.4, 0.4]}
+  workspace: {low: [0.15, -0.4, 0.012], high: [0.75, 0.4, 0.4]}
   tool_offset: {}
   arm: {topic: /commanded_pose}
   gripper: {kind: joint_state, topic: /commanded_gripper}

@@ -45,8 +45,8 @@ class Keyboard:
         self._mode: list[object] | None = None  # as it was before we changed it
         self._last, self._last_at = "", 0.0
 
-    def read(self, *, repeats: bool = False) -> list[str]:
-        """The names of the keys pressed since the last call. A held key counts once."""
+    def read(self, repeating: Collection[str] = ()) -> list[str]:
+        """The keys pressed since the last call. Held, it counts once unless `repeating`."""
         try:
             if not self._in_foreground():
                 return []
@@ -60,7 +60,7 @@ class Keyboard:
         pressed = []
         for key in _KEY.findall(typed):
             name, now = _NAMES.get(key, key.lower()), time.monotonic()
-            if repeats or name != self._last or now - self._last_at > _REPEAT_S:
+            if name in repeating or name != self._last or now - self._last_at > _REPEAT_S:
                 pressed.append(name)
             self._last, self._last_at = name, now
         return pressed

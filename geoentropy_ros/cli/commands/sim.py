@@ -10,7 +10,7 @@ from geoentropy_ros.cli.output import JsonOption, print_json, printable, with_pr
 from geoentropy_ros.errors import UserError
 
 if TYPE_CHECKING:
-    from geoentropy_ros.sim.simulation import Controller
+    from geoentropy_ros.sim.simulation import Controller, Simulation
 
 sim = typer.Typer(help="Record and evaluate with a simulated arm.", no_args_is_help=True)
 
@@ -48,20 +48,24 @@ def record(
 @sim.command("eval")
 def evaluate(
     controller: Annotated[
-        str, typer.Argument(help="scripted (the demonstrator) or still (an arm that never moves).")
+        str, typer.Argument(help="A checkpoint, scripted (the demonstrator) or still (no motion).")
     ],
     robot: RobotOption = "ur5e",
     task: TaskOption = "pick",
     trials: Annotated[int, typer.Option(min=1, help="How many to run.")] = 50,
     seed: SeedOption = 0,
     video: Annotated[Path | None, typer.Option(help="Film the trials into this .mp4 file.")] = None,
+    wrong_images: Annotated[
+        bool, typer.Option("--wrong-images", help="Show a checkpoint another layout's images.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run trials on layouts that no recording has, and give the success rate."""
     from geoentropy_ros.experiments.evaluation import run_trials, summarise
     from geoentropy_ros.sim.simulation import Simulation
 
-    driver, simulation = _controller(controller), Simulation(robot, task)
+    simulation = Simulation(robot, task)
+    driver = _controller(controller, Simulation(robot, task) if wrong_images else None)
     with ExitStack() as stack:
         film = None
         if video:
@@ -81,7 +85,7 @@ def evaluate(
         )
 
 
-def _controller(name: str) -> "Controller":
+def _controller(name: str, decoy: "Simulation | None") -> "Controller":
     from geoentropy_ros.experiments.evaluation import Still
     from geoentropy_ros.sim.demonstrator import Demonstrator
 
@@ -89,4 +93,9 @@ def _controller(name: str) -> "Controller":
         return Demonstrator()
     if name.lower() == "still":
         return Still()
-    raise UserError(f"There is no controller '{name}'. Choose scripted or still.")
+    if not Path(name).exists():
+        raise UserError(f"There is no controller '{name}'. Choose scripted, still or a checkpoint.")
+    from geoentropy_ros.experiments.policy_controller import PolicyController
+    from geoentropy_ros.policy.inference import load_policy
+
+    return PolicyController(load_policy(name), decoy)
