@@ -146,6 +146,15 @@ def test_a_camera_on_another_clock_is_reported_and_timed_by_receipt(tmp_path, st
     np.testing.assert_allclose(episode.cameras["wrist"].t[1:], np.arange(30) / 30, atol=1e-3)
 
 
+def test_a_busy_moment_is_not_taken_for_a_wrong_clock(tmp_path):
+    rig = Rig(tmp_path, CAMERA)
+    film(rig, REST, [9, 9, 9], np.arange(30) / 30)
+    film(rig, scripted([(3.0, None, None)]), [9, 9, 9], np.arange(90) / 30, lambda t: t - 5 * 10**8)
+    rig.session.start()
+    film(rig, REST, [9, 9, 9], np.arange(30) / 30)
+    assert "timed by receipt" not in rig.session.save()
+
+
 def test_a_stalled_or_frozen_camera_is_in_the_verdict(tmp_path):
     rig = Rig(tmp_path, CAMERA)
     rig.session.start(played=True)

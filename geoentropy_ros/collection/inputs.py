@@ -15,6 +15,8 @@ from geoentropy_ros.errors import UserError
 
 Arrivals = Mapping[str, Sequence[Arrival]]  # by topic
 
+_CLOCK_CHECK_S = 0.5
+
 
 @dataclass(frozen=True)
 class Timed:
@@ -46,9 +48,16 @@ class Inputs:
         self.latest: dict[str, Any] = {}  # per source: its last sample, as a track of one
         self.errors: dict[str, str] = {}  # per source: why its last messages were unreadable
         self.pictured: set[str] = set()  # camera topics that gave a readable picture
+        self._idle, self._compared_at = self.timeline(), time.monotonic()
 
     def timeline(self, *, trusted: bool = False) -> Timeline:
         return Timeline(self.pose_stream, list(self.streams.values()), trusted=trusted)
+
+    def idle_timeline(self) -> Timeline:
+        """A time line for messages outside an episode, whose clocks are compared now and then."""
+        if time.monotonic() - self._compared_at > _CLOCK_CHECK_S:
+            self._idle, self._compared_at = self.timeline(), time.monotonic()
+        return self._idle
 
     def add(self, arrivals: Arrivals, timeline: Timeline) -> list[Timed]:
         for topic, messages in arrivals.items():

@@ -47,7 +47,7 @@ class Session:
         self._undoable: list[tuple[str, str]] = []  # episodes, and the state that each was given
 
     def receive(self, arrivals: Arrivals) -> Motion:
-        timeline = self.take.timeline if self.take else self.inputs.timeline()
+        timeline = self.take.timeline if self.take else self.inputs.idle_timeline()
         return self._process(self.inputs.add(arrivals, timeline))
 
     def findings(self) -> list[Finding]:

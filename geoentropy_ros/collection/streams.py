@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Sequence
+from heapq import nlargest
 from itertools import islice
 from statistics import median_low
 from typing import NamedTuple
@@ -13,6 +14,7 @@ MEMORY_NS = 2 * 10**9  # how far back an episode can start
 MAX_SKEW_NS = 150_000_000  # above a camera's usual delay
 _MAX_JUMP_NS = 60 * 10**9
 _OFFSET_SAMPLES = 31
+_CLOCK_MEMORY_NS = 10 * 10**9
 
 
 class Arrival(NamedTuple):
@@ -31,6 +33,7 @@ class Stream:
         self.count = 0
         self.heard_at = 0.0  # monotonic
         self.recent: deque[Arrival] = deque()
+        self._offsets: deque[tuple[int, int]] = deque()  # time of receipt, and stamp less that
         # Static transforms come once from each publisher; of other topics the last one holds.
         self.always_kept = 100 if topic.endswith("/tf_static") else 1
 
@@ -41,6 +44,11 @@ class Stream:
         oldest_ns = arrivals[-1].received_ns - MEMORY_NS
         while len(self.recent) > self.always_kept and self.recent[0].received_ns < oldest_ns:
             self.recent.popleft()
+        received_ns = arrivals[-1].received_ns
+        if stamp := self.stamp_ns(arrivals[-1]):
+            self._offsets.append((received_ns, stamp - received_ns))
+        while self._offsets and self._offsets[0][0] < received_ns - _CLOCK_MEMORY_NS:
+            self._offsets.popleft()
 
     def stamp_ns(self, arrival: Arrival) -> int:
         return self.message_type.stamp_ns(arrival.data) if self.message_type else 0
@@ -55,9 +63,15 @@ class Stream:
         return median_low(offsets) if offsets else None
 
     def skew_ns(self, reference: "Stream") -> int:
-        """How far its clock is ahead of another stream's, or 0 where that cannot be told."""
-        offset = self.offset_ns() if len(self.recent) > 2 else None
-        return 0 if offset is None else offset - (reference.offset_ns() or 0)
+        """How far its clock is ahead of another stream's, or 0 where that cannot be told.
+
+        A busy computer delays messages for a while, and must not pass for a wrong clock. So the
+        least delayed of some seconds are compared, but for the very least, which may be wild.
+        """
+        if len(self.recent) < 3 or len(self._offsets) < 2:
+            return 0
+        own, other = ([0, *nlargest(2, (o for _, o in s._offsets))][-1] for s in (self, reference))
+        return own - other
 
     def rate_hz(self) -> float:
         span_ns = self.recent[-1].received_ns - self.recent[0].received_ns if self.recent else 0

@@ -64,7 +64,7 @@ class Senses:
 
     def _receive(self, arrivals: Arrivals) -> None:
         profile = self.inputs.profile
-        lot = self.inputs.add(arrivals, self.inputs.timeline())
+        lot = self.inputs.add(arrivals, self.inputs.idle_timeline())
         motion = self.inputs.decode(lot, self._origin_ns)
         times = {timed.stream.topic: (timed.times_ns[-1] - self._origin_ns) / 1e9 for timed in lot}
         for name, camera in profile.cameras.items():
@@ -94,7 +94,8 @@ class Senses:
         if not frame.data:
             return math.inf
         # Frames that keep coming, but long after they were taken, are just as stale.
-        late_s = -self._stream(name).skew_ns(self.inputs.pose_stream) / 1e9
+        own_ns, pose_ns = self._stream(name).offset_ns(), self.inputs.pose_stream.offset_ns()
+        late_s = 0.0 if own_ns is None else ((pose_ns or 0) - own_ns) / 1e9
         return now - frame.received_at + max(0.0, late_s)
 
     def _stream(self, camera: str) -> Stream:
