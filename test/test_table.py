@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geoentropy_ros.datasets import table
 from geoentropy_ros.datasets.table import open_table, table_files
-from geoentropy_ros.datasets.table_arrow import read_regular
-from geoentropy_ros.datasets.table_header import read_header
+from geoentropy_ros.datasets.table import reader as table
+from geoentropy_ros.datasets.table.arrow import read_regular
+from geoentropy_ros.datasets.table.header import read_header
 from geoentropy_ros.episodes.episode import UnreadableEpisode
 from geoentropy_ros.errors import UserError
 
@@ -213,9 +213,33 @@ def test_columns_can_be_mapped(read):
         read(CLEAN, {"gripper_close": "jaw"})
 
 
-def test_a_likely_gripper_column_is_pointed_out(read):
-    [note] = read(rewritten(HEADER.replace("gripper_closed", "gripper"))).notes
-    assert note.startswith("ignored the column 'gripper'")
+WIDTHS, WORDS = {"0": "0.08", "1": "0.02"}.get, {"0": "open", "1": "Closed"}.get
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "remedy"),
+    [
+        ("gripper", WORDS, None),
+        ("Gripper Width [m]", WIDTHS, None),
+        ("gripper_open", {"0": "true", "1": "false"}.get, None),
+        ("gripper", str, "gripper_closed"),
+        ("gripper_pos", WIDTHS, "gripper_open"),
+        ("gripper_closed", WIDTHS, "gripper_open"),
+        ("gripper_closed", times(255), "gripper_closed"),
+    ],
+)
+def test_a_gripper_is_read_right_or_refused_with_its_remedy(read, name, cells, remedy):
+    content = rewritten(HEADER.replace("gripper_closed", name), gripper_closed=cells)
+    if remedy:
+        with pytest.raises(UserError, match=f"--column '?{remedy}={name}"):
+            read(content).load("3")
+    assert summary(read(content, {remedy: name} if remedy else {})) == summary(read(CLEAN))
+
+
+def test_a_gripper_can_be_ruled_out(read):
+    for name in ("grip_force", "gripper_closed", "gripper_width"):
+        content = rewritten(HEADER.replace("gripper_closed", name))
+        assert read(content, {"gripper_closed": "none"}).load("3").gripper is None
 
 
 def test_a_folder_has_unique_ids_in_natural_order(tmp_path):

@@ -40,6 +40,7 @@ class EpisodeInfo(BaseModel, frozen=True, defer_build=True):
     recorded_at: datetime | None = None
     success: bool = True
     notes: tuple[str, ...] = ()
+    task: str = ""  # its own, in a data set that names none for all
 
 
 def read_manifest(root: Path) -> Manifest:
@@ -90,7 +91,7 @@ def load_recorded(folder: Path, manifest: Manifest, episode_id: str) -> Episode:
         episode,
         success=info.success,
         operator=info.operator,
-        task=manifest.task,
+        task=manifest.task or info.task,
         recorded_at=info.recorded_at,
         notes=info.notes + episode.notes,
     )

@@ -14,7 +14,11 @@ def add_episode(store: Store, episode: Episode) -> str:
     """Save an episode in a store with a `standard_profile`, and return its id there."""
     episode, profile, date = clean_episode(episode), store.manifest.profile, episode.recorded_at
     info = EpisodeInfo(
-        operator=episode.operator, recorded_at=date, success=episode.success, notes=episode.notes
+        operator=episode.operator,
+        recorded_at=date,
+        success=episode.success,
+        notes=episode.notes,
+        task="" if store.manifest.task else episode.task,
     )
     episode_id, bag = store.begin(info)
     types = profile.topics()

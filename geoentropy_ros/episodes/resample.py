@@ -78,7 +78,7 @@ def _ticks(pose_t: np.ndarray, camera_ts: Sequence[np.ndarray], rate_hz: float) 
     start, end, slack = pose_t[0], pose_t[-1], _SLACK / rate_hz
     # Ticks halfway between frames would repeat one and skip the next at the least jitter.
     for frames in camera_ts[:1]:
-        first = frames[(frames >= start - slack) & (frames < min(end, start + 1 / rate_hz))]
+        first = frames[(frames >= start - slack) & (frames < min(end, start + 1.5 / rate_hz))]
         start = first[0] if len(first) else start
     count = math.ceil((end - start) * rate_hz - _SLACK) + 1
     if count > MAX_ROWS:

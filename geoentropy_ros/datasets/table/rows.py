@@ -14,14 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from geoentropy_ros.datasets.table_columns import (
+from geoentropy_ros.datasets.table.columns import (
     LABELS,
-    REQUIRED,
     parse_label,
     parse_number,
     shown,
 )
-from geoentropy_ros.datasets.table_header import Header, plain_name
+from geoentropy_ros.datasets.table.header import Header, plain_name
 from geoentropy_ros.errors import UserError
 
 
@@ -137,7 +136,7 @@ def _repeats_header(path: Path, line: int, cells: list[str], header: Header) -> 
     if any(cell[-1:].isdigit() and not cell[0].isalpha() for cell in cells):
         return False
     names, expected = ([plain_name(cell) for cell in row] for row in (cells, header.cells))
-    if not all(expected[header.indices[name]] in names for name in REQUIRED):
+    if not all(expected[header.indices[name]] in names for name in header.required):
         return False
     if any(names[index : index + 1] != [expected[index]] for index in header.indices.values()):
         raise UserError(

@@ -3,17 +3,20 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from geoentropy_ros.datasets.channels.selection import NONE, hint
 from geoentropy_ros.datasets.dataset import Dataset
-from geoentropy_ros.datasets.table_columns import NAMES
-from geoentropy_ros.datasets.table_episode import EpisodeRows
-from geoentropy_ros.datasets.table_header import Header, plain_name, read_header
-from geoentropy_ros.datasets.table_rows import Rows, read_lines
+from geoentropy_ros.datasets.export.extras import Extras, parse_extras
+from geoentropy_ros.datasets.table.columns import EXTRAS, NAMES
+from geoentropy_ros.datasets.table.derived import add_tool_poses, settle_grippers
+from geoentropy_ros.datasets.table.episode import EpisodeRows
+from geoentropy_ros.datasets.table.header import Header, plain_name, read_header
+from geoentropy_ros.datasets.table.rows import Rows, read_lines
 from geoentropy_ros.episodes.config import suggest
 from geoentropy_ros.episodes.episode import Episode
 from geoentropy_ros.errors import UserError
@@ -45,9 +48,20 @@ def table_files(folder: Path) -> list[Path]:
     return sorted(files, key=lambda f: (re.sub(r"\d+", lambda n: n[0].zfill(20), f.name), f.name))
 
 
-def open_table(path: Path, columns: Mapping[str, str] | None = None) -> Dataset:
+def open_table(
+    path: Path,
+    columns: Mapping[str, str] | None = None,
+    urdf: Path | None = None,
+    tool_link: str | None = None,
+) -> Dataset:
     """Read a table or a folder of them. `columns` maps our column names to the files' own."""
-    columns = _check_mapping(columns or {})
+    columns, chain = columns or {}, None
+    if urdf:
+        from geoentropy_ros.episodes.kinematics import load_chain
+
+        chain = load_chain(urdf, tool_link)
+    joints = [plain_name(name) for name in chain.names] if chain else []
+    mapping = _mapping(columns, joints)
     in_folder = path.is_dir()
     files = table_files(path) if in_folder else [path]
     if not files:
@@ -59,14 +73,27 @@ def open_table(path: Path, columns: Mapping[str, str] | None = None) -> Dataset:
             "Split it, or leave out the columns that are not needed."
         )
 
+    tables: dict[Path, tuple[Header, Rows]] = {}
+    errors: dict[Path, UserError] = {}
+    for file in files:
+        try:
+            tables[file] = _read(file, mapping, joints, quickly=size >= _ARROW_FROM_BYTES)
+        except UserError as error:
+            errors[file] = error
+    extras, all_rows = _extras(tables), [rows for _, rows in tables.values()]
+    notes = settle_grippers(path, all_rows, mapping.keys(), is_ours=extras is not None)
+    if chain and tables:
+        notes.append(add_tool_poses(list(tables.values()), chain, hint(columns, "joint_unit")))
+
     loaders: dict[str, Callable[[str], Episode]] = {}
     counts: Counter[str] = Counter()
-    notes: list[str] = []
     stems = Counter(file.stem for file in files)
     for file in files:
         name = file.stem if stems[file.stem] == 1 else file.name
         try:
-            header, rows = _read(file, columns, quickly=size >= _ARROW_FROM_BYTES)
+            if file in errors:
+                raise errors[file]
+            header, rows = tables[file]
             episodes, file_notes = _split(file, header, rows)
         except UserError as error:
             loaders[name] = partial(_refuse, str(error))
@@ -84,34 +111,55 @@ def open_table(path: Path, columns: Mapping[str, str] | None = None) -> Dataset:
         list(loaders),
         load=lambda episode_id: loaders[episode_id](episode_id),
         count_streams=lambda: dict(counts),
+        settings=(extras or Extras()).settings,
         notes=tuple(dict.fromkeys(notes)),
     )
 
 
-def _check_mapping(columns: Mapping[str, str]) -> dict[str, str]:
-    for name in columns:
-        if plain_name(name) not in NAMES:
-            raise UserError(f"There is no column '{name}' to map to. {suggest(name, NAMES)}")
-    for theirs, count in Counter(map(plain_name, columns.values())).items():
-        if count > 1:
+def _mapping(columns: Mapping[str, str], joints: Sequence[str]) -> dict[str, str]:
+    """The files' name for each column that the user mapped, and for each joint."""
+    mapping = {joint: joint for joint in joints}
+    for ours, theirs in columns.items():
+        names = list(joints) if plain_name(ours) == "joints" else ours.split(",")
+        if not names:
+            raise UserError("--column joints needs the arm's URDF. Add --urdf FILE.")
+        cells = theirs.split(",") if len(names) > 1 else [theirs]
+        if len(cells) != len(names):
+            raise UserError(f"--column {ours} must name one column for each of {', '.join(names)}.")
+        mapping |= dict(zip(map(plain_name, names), cells, strict=True))
+    mapping.pop("joint_unit", None)
+    for name in mapping.keys() - {*NAMES, *joints}:
+        raise UserError(f"There is no column '{name}' to map to. {suggest(name, NAMES)}")
+    for theirs, count in Counter(map(plain_name, mapping.values())).items():
+        if count > 1 and theirs != NONE:
             raise UserError(f"The column '{theirs}' is mapped {count} times. Map it only once.")
-    return {plain_name(name): theirs for name, theirs in columns.items()}
+    return mapping
 
 
-def _read(file: Path, columns: Mapping[str, str], quickly: bool) -> tuple[Header, Rows]:
+def _read(
+    file: Path, columns: Mapping[str, str], joints: Sequence[str], quickly: bool
+) -> tuple[Header, Rows]:
     try:
         data = file.read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}.") from error
     if not (encoding := json.detect_encoding(data)).startswith("utf-8"):
         data = data.decode(encoding, "replace").encode()
-    header = read_header(file, data, columns)
+    header = read_header(file, data, columns, joints)
     if quickly:
-        from geoentropy_ros.datasets.table_arrow import read_regular
+        from geoentropy_ros.datasets.table.arrow import read_regular
 
         if (rows := read_regular(data, header)) is not None:
             return header, rows
     return header, read_lines(file, data, header)
+
+
+def _extras(tables: Mapping[Path, tuple[Header, Rows]]) -> Extras | None:
+    """What the first of our own exports among the tables says of itself."""
+    for file, (_, rows) in tables.items():
+        for text in filter(None, rows.labels[EXTRAS].texts if EXTRAS in rows.labels else ()):
+            return parse_extras(text, f"The column {EXTRAS} of {file}")
+    return None
 
 
 def _split(file: Path, header: Header, table: Rows) -> tuple[dict[str, EpisodeRows], list[str]]:

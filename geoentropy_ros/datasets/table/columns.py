@@ -16,16 +16,22 @@ GROUPS = [
     for group in (XYZ, QUATERNION)
 ]
 GRIPPERS = ("gripper_closed", "cmd_gripper_closed")
-LABELS = ("episode", "operator", "task", "success")  # read as text; all others are numbers
+OPENINGS = ("gripper_open", "cmd_gripper_open")  # in any unit; they become the above
+EXTRAS = "geoentropy"  # the format's version and the settings, in the first row of our exports
+# Read as text; all others are numbers.
+LABELS = ("episode", "operator", "task", "success", "recorded_at", EXTRAS)
 REQUIRED = ("t", *XYZ)
-NAMES = ("t", *(name for group in GROUPS for name in group), *GRIPPERS, *LABELS)
+NAMES = ("t", *(name for group in GROUPS for name in group), *GRIPPERS, *OPENINGS, *LABELS)
 
 BLANKS = ("", "NA", "N/A", "#N/A", "n/a", "null", "NULL", "None", "-")
 _YES_NO = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+_STATES = {"closed": 1.0, "close": 1.0, "open": 0.0, "opened": 0.0}
 _WORDS = {
-    **dict.fromkeys(GRIPPERS, _YES_NO | {"closed": 1.0, "close": 1.0, "open": 0.0, "opened": 0.0}),
+    **dict.fromkeys(GRIPPERS, _YES_NO | _STATES),
+    **dict.fromkeys(OPENINGS, _YES_NO | {word: 1 - value for word, value in _STATES.items()}),
     "success": _YES_NO | {"success": 1.0, "ok": 1.0, "failure": 0.0, "failed": 0.0, "fail": 0.0},
 }
+_WHOLE_NUMBER = re.compile(r"\d+[.,]0*|\d[.,]\d+[eE]\+0\d")
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y")
 _TIME = re.compile(
     r"(?:(.{8,12})[T ])?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
@@ -87,9 +93,28 @@ def parse_label(name: str, cell: str) -> str:
     cell = cell.strip()
     if "\N{REPLACEMENT CHARACTER}" in cell:
         raise UserError(f"{name} is {shown(cell)}, which is not UTF-8. Save the file as UTF-8.")
-    if name == "episode" and re.fullmatch(r"\d+[.,]0*|\d[.,]\d+[eE]\+0\d", cell):
+    if cell.startswith("'") and _needs_escape(cell[1:]):
+        return cell[1:]
+    if name == "episode" and _WHOLE_NUMBER.fullmatch(cell):
         return f"{float(cell.replace(',', '.')):.17g}"
-    return cell
+    return "" if name != "episode" and cell in BLANKS else cell
+
+
+def label_cell(text: str) -> str:
+    """A text on one line, so that `parse_label` gives it back and no spreadsheet computes it."""
+    text = " ".join(text.replace("\N{REPLACEMENT CHARACTER}", "?").replace("\0", "?").split())
+    return f"'{text}" if _needs_escape(text) else text
+
+
+def _needs_escape(text: str) -> bool:
+    text = text.lstrip("'")
+    is_marked = text.startswith(("=", "+", "-", "@", "#", '"'))
+    return is_marked or text in BLANKS[1:] or bool(_WHOLE_NUMBER.fullmatch(text))
+
+
+def is_state(cell: str) -> bool:
+    """Whether a gripper's cell is a word that says which way it is."""
+    return cell.strip().lower() in _STATES
 
 
 def shown(cell: str) -> str:

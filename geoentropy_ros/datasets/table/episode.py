@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from geoentropy_ros.datasets.table_columns import BLANKS, QUATERNION, XYZ, parse_number
-from geoentropy_ros.datasets.table_header import Header
-from geoentropy_ros.datasets.table_rows import Rows
+from geoentropy_ros.datasets.channels.gripper import MAX_OVERSHOOT
+from geoentropy_ros.datasets.table.columns import QUATERNION, XYZ, parse_number
+from geoentropy_ros.datasets.table.header import Header
+from geoentropy_ros.datasets.table.rows import Rows
 from geoentropy_ros.episodes.episode import Episode, GripperTrack, PoseTrack
 from geoentropy_ros.errors import UserError
 
@@ -16,8 +17,6 @@ _MAX_TRAVEL_M = 5.0  # along one axis; more is millimetres or centimetres
 _MAX_PERIOD_S = 1.5  # between poses; more is milliseconds or less
 _MIN_PERIOD_S = 2e-5  # less is days, as a spreadsheet counts them
 _MAX_DISORDER_S = 1.0  # a stamp that is further behind the one before begins another recording
-_MAX_OVERSHOOT = 0.1  # of a gripper, beyond 0 or 1
-_MAX_FINGER_GAP_M = 0.15
 _EPOCH_RANGE_S = (1e9, 4e9)  # the years 2001 to 2096
 
 
@@ -55,7 +54,6 @@ class _Reader:
         if pose is None:
             raise self.error(self.rows[0], "the episode has no position. Fill in x, y and z.")
         self._check_period(pose.t)
-        is_dated = _EPOCH_RANGE_S[0] < self.start < _EPOCH_RANGE_S[1]
         return Episode(
             episode_id,
             pose,
@@ -66,7 +64,7 @@ class _Reader:
             success=self._success(),
             operator=self._label("operator")[0],
             task=self._label("task")[0],
-            recorded_at=datetime.fromtimestamp(self.start, timezone.utc) if is_dated else None,
+            recorded_at=self._date(),
             notes=tuple(self.notes),
         )
 
@@ -120,17 +118,12 @@ class _Reader:
             return None
         rows, t = self._samples([name])
         closure = self._values(name, rows)
-        outside = (np.abs(closure - 0.5) > 0.5 + _MAX_OVERSHOOT) & np.isfinite(closure)
+        outside = (np.abs(closure - 0.5) > 0.5 + MAX_OVERSHOOT) & np.isfinite(closure)
         if outside.any():
             raise self.error(
                 rows[outside][0],
-                f"{name} is {closure[outside][0]:g}. Scale it to run from 0 (open) to 1 (closed).",
-            )
-        low, high = np.fmin.reduce(closure), np.fmax.reduce(closure)
-        if low + 0.01 < high < _MAX_FINGER_GAP_M:
-            self.notes.append(
-                f"{name} only runs from {low:.3g} to {high:.3g}; if that is a width in metres, "
-                "scale it to run from 0 (open) to 1 (closed)"
+                f"{name} is {closure[outside][0]:g}. Scale it to run from 0 (open) to 1 (closed), "
+                f"or have that done with --column {name}={name}.",
             )
         return GripperTrack(t, closure)
 
@@ -141,10 +134,19 @@ class _Reader:
         codes = labels.codes[self.rows]
         changes = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]])
         texts = [(labels.texts[codes[i]], self.rows[i]) for i in changes]
-        texts = [(text, row) for text, row in texts if text not in BLANKS]
+        texts = [(text, row) for text, row in texts if text]
         if len({text.lower() for text, _ in texts}) > 1:
             self.notes.append(f"{name} changes within the episode; took its last value")
         return texts[-1] if texts else ("", 0)
+
+    def _date(self) -> datetime | None:
+        text, start = self._label("recorded_at")[0], self.start
+        try:
+            start = parse_number("t", text, self.decimal_mark) or start
+        except UserError:
+            self.notes.append("ignored recorded_at, which is not like 2025-03-14T09:30:00Z")
+        is_dated = _EPOCH_RANGE_S[0] < start < _EPOCH_RANGE_S[1]
+        return datetime.fromtimestamp(start, timezone.utc) if is_dated else None
 
     def _success(self) -> bool:
         text, row = self._label("success")

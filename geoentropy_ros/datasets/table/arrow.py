@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from geoentropy_ros.datasets.table_columns import BLANKS, LABELS, parse_label, parse_number
-from geoentropy_ros.datasets.table_header import Header
-from geoentropy_ros.datasets.table_rows import Labels, Rows
+from geoentropy_ros.datasets.table.columns import BLANKS, LABELS, parse_label, parse_number
+from geoentropy_ros.datasets.table.header import Header
+from geoentropy_ros.datasets.table.rows import Labels, Rows
 from geoentropy_ros.errors import UserError
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())

@@ -1,0 +1,1 @@
+"""Writing any data set in another format."""
