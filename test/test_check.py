@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +16,8 @@ from signals import pick_place, scripted
 from geoentropy_ros.collection.calibration import check_range, measure_range
 from geoentropy_ros.collection.checkup import check_dataset
 from geoentropy_ros.collection.health import MIN_FREE_BYTES, Level, check_disk
-from geoentropy_ros.episodes.encoding import standard_profile
+from geoentropy_ros.datasets.store import Store
+from geoentropy_ros.episodes.encoding import encode_episode, standard_profile
 from geoentropy_ros.episodes.profile import GripperSource, load_profile
 
 SOURCE = GripperSource(topic="/g", field="data", open=5, closed=0)
@@ -68,6 +70,17 @@ def test_the_disk_is_given_in_minutes():
     assert "30 minutes" in finding.text
 
 
+def test_a_pose_in_another_frame_than_the_arm_is_a_warning(tmp_path):
+    rig, episode = Rig(tmp_path), pick_place(0)
+    rig.play(episode)
+    elsewhere = rig.profile.model_copy(update={"frame": "camera"})
+    messages = encode_episode(replace(episode, target=episode.pose), elsewhere, rig.now_ns)
+    rig.send(message for message in messages if message.topic == "/target_pose")
+    texts = {finding.name: finding.text for finding in rig.session.findings()}
+    assert "in the frame 'camera', and are used as if they were in 'base_link'" in texts["target"]
+    assert "frame" not in texts["pose"]
+
+
 def test_a_folder_that_the_collector_would_refuse_is_an_error(tmp_path):
     Rig(tmp_path / "data").record(pick_place(0))
 
@@ -77,6 +90,9 @@ def test_a_folder_that_the_collector_would_refuse_is_an_error(tmp_path):
     assert problems(tmp_path / "data", standard_profile()) == ""
     assert problems(tmp_path / "new" / "data", standard_profile()) == ""
     assert "another profile" in problems(tmp_path / "data", load_profile("ur5e"))
+    Store(tmp_path / "ur", load_profile("ur5e")).close()
+    (tmp_path / "ur" / "episodes" / "000000").mkdir(parents=True)
+    assert problems(tmp_path / "ur", load_profile("ur5e")) == ""  # stored without `deploy`
     assert "no geoentropy data set" in problems(tmp_path, standard_profile())
     assert "no folder" in problems(tmp_path / "data" / "dataset.yaml", standard_profile())
 

@@ -85,6 +85,8 @@ def print_findings(
         if finding.level > Level.OK or finding.stream is None:
             text = Text.assemble((f"{finding.name}: ", "bold"), printable(finding.text))
             notes.add_row(_MARKS[finding.level], text)
+    if not profile.gripper:
+        notes.add_row("note", "The profile has no gripper, so no episode is cut at a grasp.")
     if not profile.cameras:
         notes.add_row("note", "The profile has no camera. A policy needs one: docs/cameras.md.")
     out.print(Padding(notes, (0, 1), expand=False))
