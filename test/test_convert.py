@@ -84,6 +84,14 @@ def test_what_was_filled_in_does_not_come_back_as_recorded(through, to):
     assert [episode.task for episode in copy] == ["one", "stack"]
 
 
+def test_bags_keep_mixed_tasks_and_say_what_an_episode_was_called(through):
+    copy, _ = through(in_memory([short("demo_4", task="one"), short("demo_9", task="two")]), "bag")
+    assert [(e.id, e.task, e.notes[0]) for e in copy] == [
+        ("0", "one", "was episode demo_4"),
+        ("1", "two", "was episode demo_9"),
+    ]
+
+
 @pytest.mark.parametrize("to", WITH_IMAGES)
 def test_images_keep_their_rows_and_colours(through, to):
     episode, t = demo(0, rate_hz=300), np.arange(120) / 30

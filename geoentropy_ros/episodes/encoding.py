@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geoentropy_ros.episodes.episode import CameraTrack, Episode, PoseTrack
+from geoentropy_ros.episodes.actions import pose_rows
+from geoentropy_ros.episodes.episode import CameraTrack, Episode
 from geoentropy_ros.episodes.profile import PoseSource, Profile, Source, load_profile
 from geoentropy_ros.episodes.standard_types import (
     COMPRESSED_IMAGE,
@@ -38,7 +39,7 @@ def encode_episode(episode: Episode, profile: Profile, origin_ns: int) -> Iterat
         if (track := getattr(episode, name)) is not None:
             stamps = _stamps(track.t, origin_ns)
             if isinstance(source, PoseSource):
-                payloads = serialise_poses(stamps, profile.frame, _pose_rows(track))
+                payloads = serialise_poses(stamps, profile.frame, pose_rows(track))
             else:
                 payloads = serialise_joint(stamps, str(source.joint), source.reading(track.closure))
             streams.append(
@@ -52,13 +53,6 @@ def encode_episode(episode: Episode, profile: Profile, origin_ns: int) -> Iterat
 
 def _stamps(t: np.ndarray, origin_ns: int) -> np.ndarray:
     return origin_ns + np.round(t * 1e9).astype(np.int64)
-
-
-def _pose_rows(track: PoseTrack) -> np.ndarray:
-    unturned = np.tile([0.0, 0, 0, 1], (len(track), 1))
-    return np.hstack(
-        [track.positions, unturned if track.quaternions is None else track.quaternions]
-    )
 
 
 def _frames(camera: CameraTrack, topic: str, frame_id: str, origin_ns: int) -> Iterator[Message]:

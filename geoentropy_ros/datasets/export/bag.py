@@ -19,15 +19,12 @@ class BagExport:
         self._keeps_ids = all(i.isdecimal() and len(i) < 19 and i == str(int(i)) for i in plan.ids)
 
     def add(self, episode: Episode) -> None:
-        notes = list(episode.notes)
         if self._keeps_ids:
             self._store.next_id = episode.id
         else:
-            notes.append(f"was episode {episode.id}")
-        if episode.task != self._store.manifest.task:
-            notes.append(f"task: {episode.task}")
+            episode = replace(episode, notes=(*episode.notes, f"was episode {episode.id}"))
         try:
-            add_episode(self._store, replace(episode, notes=tuple(notes)))
+            add_episode(self._store, episode)
         finally:
             shutil.rmtree(self._store.root / RECORDING, ignore_errors=True)
 

@@ -53,6 +53,7 @@ class Survey:
     def plan(self, rate_hz: float | None, dataset: Dataset) -> Plan:
         if self.for_training:
             rate_hz = rate_hz or self._usual_rate()
+        if self.to != "csv":
             self._note_what_is_filled_in()
         for name, count in self.cameras.items():
             if self.to == "csv":
@@ -96,11 +97,13 @@ class Survey:
         return max(1, round(rate)) if self.to == "lerobot" else float(f"{rate:.6g}")
 
     def _note_what_is_filled_in(self) -> None:
-        for count, filling in (
-            (self.turned["pose"], "no orientation, so it is 0, 0, 0, 1"),
-            (self.tracks["gripper"], "no gripper, so it is open"),
-            (self.tracks["commanded_pose"], "no commanded pose, so the action is the next pose"),
-        ):
+        fillings = [(self.turned["pose"], "no orientation, so it is 0, 0, 0, 1")]
+        if self.for_training:
+            fillings += [
+                (self.tracks["gripper"], "no gripper, so it is open"),
+                (self.tracks["commanded_pose"], "no commands, so the action is the next pose"),
+            ]
+        for count, filling in fillings:
             if lacking := len(self.ids) - count:
                 self.notes.append(f"{lacking} of {len(self.ids)} episodes have {filling}")
 

@@ -9,7 +9,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 # Training jumps from frame to frame, so every second one is a key frame, as in LeRobot's own.
-_OPTIONS = {"preset": "ultrafast", "crf": "23", "g": "2", "bf": "0"}
+_OPTIONS = {"preset": "superfast", "crf": "23", "g": "2", "bf": "0"}
 _SAMPLE_PERIOD, _SAMPLE_SIDE = 10, 16  # frames and pixels, for the colour statistics
 
 
