@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.nodes.realsense import RealSense
-from geoentropy_ros.nodes.realsense_camera import FrameClock
+from geoentropy_ros.nodes.realsense_camera import Camera, FrameClock, Mode
 
 DOMAINS = rs.timestamp_domain
 WIDTH, HEIGHT, MODE = 64, 48, "64x48x30"
@@ -105,6 +105,16 @@ def test_the_chosen_camera_gives_colour_depth_and_their_calibration(ros_node, sh
     assert info.header.frame_id == colour.header.frame_id == "camera_color_optical_frame"
     stamp_ms = colour.header.stamp.sec * 1e3 + colour.header.stamp.nanosec / 1e6
     assert np.abs(np.array(camera.sent_ms) - stamp_ms).min() < 0.01
+
+
+def test_no_frame_is_lost_while_the_computer_is_busy_for_two_seconds():
+    source = SoftwareCamera()
+    modes = dict.fromkeys(("color", "depth"), Mode(WIDTH, HEIGHT, 30))
+    with closing(Camera(source.device, modes)) as camera:
+        for _ in range(60):
+            source.shoot()
+        streams = [frame.stream for frame in iter(lambda: camera.read(0.1), None)]
+    assert streams == ["color", "depth"] * 60
 
 
 def test_it_waits_for_its_camera_and_takes_no_other_after_a_pulled_cable(ros_node):

@@ -17,8 +17,8 @@ with needs_extra("realsense"):
     import pyrealsense2 as rs
 
 _STREAMS = {"color": (rs.stream.color, rs.format.rgb8), "depth": (rs.stream.depth, rs.format.z16)}
-_QUEUED_FRAMES = 12  # the library has 16 per stream to lend
-_CLOCK_FRAMES = 90
+_QUEUED_FRAMES = 120  # two seconds of colour and depth, for when the computer is busy
+_CLOCK_FRAMES = 150  # more than can queue, so that a backlog shifts no stamp
 _MAX_CLOCK_ERROR_NS = 10**9
 
 
@@ -68,7 +68,7 @@ class Camera:
 
     def __init__(self, device: Any, modes: Mapping[str, Mode]) -> None:
         self.serial = serial_of(device)
-        self._queue = rs.frame_queue(_QUEUED_FRAMES)
+        self._queue = rs.frame_queue(_QUEUED_FRAMES, keep_frames=True)
         self._clocks = {stream: FrameClock() for stream in modes}
         self._sensors: list[Any] = []
         sensors = list(device.query_sensors())
