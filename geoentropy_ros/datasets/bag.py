@@ -93,6 +93,11 @@ def _camera(bag: Bag, topic: str, origin_ns: int) -> CameraTrack:
     def read(indices: Sequence[int]) -> Iterator[np.ndarray]:
         from geoentropy_ros.episodes.images import decode_rgb
 
-        return (decode_rgb(message_type, data) for data in frames.read(indices))
+        for data in frames.read(indices):
+            try:
+                image = decode_rgb(message_type, data)
+            except (LookupError, TypeError, AttributeError, RecursionError) as error:
+                raise UserError(f"The bag's definition of {topic}'s type is damaged.") from error
+            yield image
 
     return CameraTrack((frames.times_ns - origin_ns) / 1e9, read)

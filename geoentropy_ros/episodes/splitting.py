@@ -24,6 +24,7 @@ MIN_ALIKE = 3  # fewer alike parts may well be the steps of one task
 
 _GAP_S, _GAP_IN_PERIODS = 1.0, 10
 _JUMP_M, _JUMP_IN_SPEEDS = 0.05, 5  # a step this long, and this much faster than its neighbours
+_GAPS_ADVANTAGE = 1.25  # a gap is surer than a return, which may be a hesitation
 _HOME_SHARE = 0.2  # of how far the hand goes from its start
 _REST_S = 2.0
 _LEAD_S = 0.5  # of rest before an episode's first motion
@@ -35,7 +36,7 @@ _HELD_S = 0.25  # a signal that is silent for this long after a cut holds its la
 class Split:
     method: str
     cuts: tuple[float, ...]  # times, ascending
-    alike: int  # how many of the parts repeat one task; 0 unless that is most of them
+    alike: int  # how many of the parts repeat one task
 
     @property
     def spans(self) -> list[tuple[float, float]]:
@@ -59,7 +60,8 @@ def find_split(recording: Episode, method: str, settings: Settings) -> Split:
 
     if method != "auto":
         return attempt(method)
-    best = max(attempt("gaps"), attempt("returns"), key=lambda split: split.alike)
+    at_gaps, at_returns = attempt("gaps"), attempt("returns")
+    best = at_returns if at_returns.alike > _GAPS_ADVANTAGE * at_gaps.alike else at_gaps
     if best.alike >= MIN_ALIKE:
         return best
     return max(best, attempt("rests"), key=lambda split: split.alike)
@@ -188,8 +190,4 @@ def _gaps(pose: PoseTrack) -> tuple[float, ...]:
 def _alike(parts: Sequence[_Part], home_m: float) -> int:
     """The parts with the commonest events or, with no events, those that begin at the start."""
     sequences = Counter(part.events for part in parts if part.events)
-    if sequences:
-        count, among = max(sequences.values()), sequences.total()
-    else:
-        count, among = sum(part.from_home_m <= home_m for part in parts), len(parts)
-    return count if 2 * count > among else 0
+    return max(sequences.values(), default=sum(part.from_home_m <= home_m for part in parts))

@@ -37,33 +37,33 @@ class SqliteFile:
             self._list_topics(database)
 
     def batches(self, topics: Sequence[str], heads: Collection[str] = ()) -> dict[str, Batch]:
-        batches = {}
+        if not topics:
+            return {}
         with self._open() as database:
-            for topic in topics:
-                times_ns, values = self._select(database, topic, "id" if topic in heads else "data")
-                if topic in heads:
-                    self._rows[topic] = np.array([times_ns, values], np.int64)
-                    values = [_blob(database, row, HEAD_BYTES) for row in values]
-                batch = Batch.of(times_ns, values)
-                order = np.argsort(batch.times_ns, kind="stable")
-                batches[topic] = Batch(
-                    batch.times_ns[order], batch.buffer, batch.offsets[order], batch.sizes[order]
-                )
-        return batches
+            times_ns, values, places = self._select(database, topics, heads)
+            for topic in heads:
+                for place in places[topic].tolist():
+                    values[place] = _blob(database, values[place], HEAD_BYTES)
+            joined = Batch.of(times_ns, values)
+        return {
+            topic: Batch(
+                joined.times_ns[rows], joined.buffer, joined.offsets[rows], joined.sizes[rows]
+            )
+            for topic, rows in places.items()
+        }
 
     def frames(self, topic: str) -> Frames:
         if topic not in self._rows:
             with self._open() as database:
-                self._rows[topic] = np.array(self._select(database, topic, "id"), np.int64)
+                self._select(database, [topic], [topic])
         times_ns, rows = self._rows[topic]
-        order = np.argsort(times_ns, kind="stable")
 
         def read(indices: Sequence[int]) -> Iterator[bytes]:
             with self._open() as database:
                 for i in indices:
-                    yield _blob(database, int(rows[order[i]]))
+                    yield _blob(database, int(rows[i]))
 
-        return Frames(times_ns[order], read)
+        return Frames(times_ns, read)
 
     @contextmanager
     def _open(self) -> Iterator[apsw.Connection]:
@@ -145,19 +145,31 @@ class SqliteFile:
         return Counter(topic for _, topic in found)
 
     def _select(
-        self, database: apsw.Connection, topic: str, field: str
-    ) -> tuple[list[int], list[Any]]:
-        """The time and one more field of each message on a topic, in the order of the table."""
-        ids = self._ids[topic]
+        self, database: apsw.Connection, topics: Sequence[str], bulky: Collection[str]
+    ) -> tuple[list[int], list[Any], dict[str, np.ndarray]]:
+        """In one pass: times, messages (row ids, if `bulky`) and each topic's places in them."""
+
+        def among(names: Collection[str]) -> str:
+            ids = ", ".join(str(int(key)) for name in names for key in self._ids[name])
+            return f"topic_id IN ({ids})"
+
         rows = database.execute(
-            f"SELECT timestamp, {field} FROM messages "
-            f"WHERE id <= ? AND topic_id IN ({', '.join('?' * len(ids))})",
-            (self._last_row, *ids),
+            f"SELECT topic_id, timestamp, CASE WHEN {among(bulky)} THEN id ELSE data END "
+            f"FROM messages WHERE id <= ? AND {among(topics)}",
+            (self._last_row,),
         )
-        flat = list(chain.from_iterable(rows))
-        if len(flat) != 2 * (declared := self.topics[topic].messages):
-            raise ValueError(f"it gives {len(flat) // 2} of {declared} messages on {topic}")
-        return flat[::2], flat[1::2]
+        flat: list[Any] = list(chain.from_iterable(rows))
+        owners, times_ns = np.array(flat[::3], np.int64), np.array(flat[1::3], np.int64)
+        values, places = flat[2::3], {}
+        for topic in topics:
+            found = np.flatnonzero(np.isin(owners, self._ids[topic]))
+            if len(found) != (declared := self.topics[topic].messages):
+                raise ValueError(f"it gives {len(found)} of {declared} messages on {topic}")
+            places[topic] = found = found[np.argsort(times_ns[found], kind="stable")]
+            if topic in bulky:
+                ids = [values[place] for place in found.tolist()]
+                self._rows[topic] = np.array([times_ns[found], ids], np.int64)
+        return flat[1::3], values, places
 
 
 def _blob(database: apsw.Connection, row: int, size: int = -1) -> bytes:
