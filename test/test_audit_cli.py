@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from audits import geoentropy_fixture  # noqa: F401
 
 from geoentropy_ros.audit.scoreboard import Scoreboard
-from geoentropy_ros.cli import main, output
+from geoentropy_ros.cli import output
 from geoentropy_ros.datasets import formats
 from geoentropy_ros.episodes.settings import Settings
 
@@ -20,19 +21,6 @@ LILA_REFERENCE = {
     "banana_lila": (14, [2.950576, 2.857279], [3.085030, 3.214752]),
     "basket_lila": (13, [2.309136, 3.110190], [2.298255, 3.200771]),
 }
-
-
-@pytest.fixture
-def geoentropy(monkeypatch, capsys):
-    """Run the command, and return its status, standard output and standard error."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["geoentropy", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def write_table(path, ids="abcdef", failed="f"):
@@ -84,7 +72,7 @@ def test_several_data_sets_stand_side_by_side(geoentropy, table, tmp_path):
 def test_options_override_the_stored_settings(geoentropy, table, monkeypatch):
     dataset = formats.open_dataset(table)
     stored = replace(dataset, settings=Settings(frame="tool", waypoints=20))
-    monkeypatch.setattr(formats, "open_dataset", lambda path: stored)
+    monkeypatch.setattr(formats, "open_dataset", lambda *_: stored)
     assert "no tool orientation" in geoentropy("audit", table)[2]
     document = json.loads(geoentropy("audit", table, "--frame=Base", "--events=none", "--json")[1])
     assert [phase["name"] for phase in document["phases"]] == ["motion"]
@@ -128,10 +116,10 @@ def test_a_mistake_ends_in_one_message(geoentropy, table, options, cause):
     ],
 )
 def test_system_errors_and_interrupts_are_quiet(geoentropy, monkeypatch, error, expected):
-    def fail(path):
+    def fail(*_):
         raise error
 
-    monkeypatch.setattr(formats, "open_dataset", fail)
+    monkeypatch.setattr(formats, "inspect_dataset", fail)
     status, _, err = geoentropy("info", "a.csv")
     assert (status, err.strip()) == expected
 

@@ -37,7 +37,7 @@ def save_summary_picture(board: Scoreboard, path: Path) -> None:
         0.04, 0.935, textwrap.fill(note.strip(), 170), va="top", color=_INK, parse_math=False
     )
 
-    left = figure.add_gridspec(left=0.01, right=0.47, bottom=0.19, top=0.86)
+    left = figure.add_gridspec(left=0.01, right=0.47, bottom=0.23, top=0.86)
     right = figure.add_gridspec(1, len(phases) or 1, left=0.51, right=0.97, bottom=0.44, top=0.83)
     influences = np.concatenate([np.empty(0), *(phase.influences for phase in phases)])
     known = np.abs(influences[np.isfinite(influences)])
@@ -47,7 +47,7 @@ def save_summary_picture(board: Scoreboard, path: Path) -> None:
     scene = _space(figure, left[0], "Transits, where they happened")
     _draw_bundles(scene, [(phase.paths, phase) for phase in phases], colours)
     scene.set(xlabel="x [m]", ylabel="y [m]", zlabel="z [m]")
-    bar = figure.colorbar(colours, figure.add_axes((0.09, 0.085, 0.3, 0.018)), location="bottom")
+    bar = figure.colorbar(colours, figure.add_axes((0.09, 0.07, 0.3, 0.018)), location="bottom")
     bar.set_label("influence: the phase's H_G with a transit, less that without it")
     bar.ax.xaxis.set_major_locator(MaxNLocator(5))
 

@@ -28,7 +28,7 @@ from geoentropy_ros.audit.summary import (
 from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.entropy.measure import GeometricEntropy
 from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
-from geoentropy_ros.episodes.settings import EventKind, Settings
+from geoentropy_ros.episodes.settings import EventKind, Frame, Settings
 from geoentropy_ros.episodes.transits import Transit
 
 _CURVE_RESOLUTION = 20  # the curve steps by the episodes so far, divided by this
@@ -84,6 +84,10 @@ class Scoreboard:
 
     def __len__(self) -> int:
         return len(self._episodes)
+
+    @property
+    def frame(self) -> Frame:
+        return self._state()[0].frame
 
     def add(self, episode: Episode | UnreadableEpisode) -> None:
         """Add an episode as the newest. It replaces any with the same id."""

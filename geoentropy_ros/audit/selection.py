@@ -7,8 +7,13 @@ from dataclasses import dataclass
 from geoentropy_ros.audit.summary import EpisodeSummary
 from geoentropy_ros.episodes.settings import EventKind, Frame, Settings
 
-_PHASE_NAMES = {"close": "pick", "open": "place"}
+_PHASE_NAMES = {"close": "pick", "open": "place", "pause": "move"}
 _NO_ORIENTATION = "{0} has no {1} orientation, which the {1} frame needs"
+_EVENTS_OFF = "Events are off, so each whole motion is one phase."
+_NO_EVENTS = (
+    "No gripper events were found, so each whole motion is one phase. "
+    "--events pauses cuts at pauses and sharp turns instead."
+)
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,11 @@ def select(episodes: Sequence[EpisodeSummary], settings: Settings) -> Selection:
     elif not scored:
         notes.append(_why_none_is_complete(Counter(map(str, reasons))))
     if events == ():
-        cause = "No gripper events were found" if settings.events is None else "Events are off"
-        notes.append(f"{cause}, so each whole motion is one phase.")
+        notes.append(_NO_EVENTS if settings.events is None else _EVENTS_OFF)
+    if events and settings.cut_at == "pauses":
+        notes.append(
+            f"Motions are cut at pauses and sharp turns, into {_parts(events)} matched by order."
+        )
     if settings.frame is None and 0 < with_target < len(complete):
         notes.append(
             f"{with_target} of {len(complete)} complete episodes have a target orientation, "
@@ -72,6 +80,10 @@ def _commonest_events(episodes: Sequence[EpisodeSummary]) -> tuple[EventKind, ..
     return max(counts, key=lambda events: (counts[events], len(events), events), default=())
 
 
+def _parts(events: tuple[EventKind, ...]) -> str:
+    return f"{len(events)} part{'' if len(events) == 1 else 's'}"
+
+
 def _why_none_is_complete(reasons: Counter[str]) -> str:
     if not reasons:
         return "There are no episodes yet."
@@ -87,6 +99,9 @@ def _fault(episode: EpisodeSummary, events: tuple[EventKind, ...] | None) -> str
         return "it is marked as failed"
     if not episode.transits:
         return "it has no valid pose"
+    if episode.events != events and "pause" in episode.events:
+        parts = _parts(episode.events)
+        return f"it has {parts} between pauses and turns, and the task has {len(events or ())}"
     if episode.events != events:
         found = f"the gripper events {'-'.join(episode.events)}" if episode.events else None
         return f"it has {found or 'no gripper events'}, and the task has {'-'.join(events or ())}"

@@ -21,6 +21,7 @@ class TransitSummary:
     waypoints: np.ndarray  # (T, 3) evenly spaced, in the base frame
     rotations_to_base: dict[Frame, np.ndarray]  # (3, 3) for each frame that the data gives
     left_out: str | None  # why it cannot be scored
+    start_t: float
     end_t: float
     target_position: np.ndarray | None  # (3,) at the end, in the base frame
 
@@ -54,7 +55,9 @@ def summarise_transit(
         row = max(0, int(np.searchsorted(target.t, transit.end_t)) - 1)
         position = target.positions[row].copy()
     points = resample(transit.path, waypoints)
-    return TransitSummary(points, rotations, transit.left_out, transit.end_t, position)
+    return TransitSummary(
+        points, rotations, transit.left_out, transit.start_t, transit.end_t, position
+    )
 
 
 def summarise(episode: Episode | UnreadableEpisode, settings: Settings) -> EpisodeSummary:

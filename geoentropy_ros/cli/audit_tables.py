@@ -1,17 +1,17 @@
 """An audit as tables, for people."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from rich import box
 from rich.table import Column, Table
 
+from geoentropy_ros.audit.findings import Audit, mismatch, name_episodes, short_names
 from geoentropy_ros.audit.report import PhaseReport, Report, Score
 from geoentropy_ros.cli.output import console, printable
-from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.episodes.faults import LONG_IDLE_S
 
-_MAX_IDS = 10
 _MAX_GROUPS = 10
 
 _LEGEND = "corrected: less the bias of a small sample, with its 90 % interval"
@@ -23,22 +23,26 @@ _BASELINE_LABELS = {
 }
 
 
-def print_audits(audits: Sequence[tuple[Dataset, Report]]) -> None:
+def print_audits(audits: Sequence[Audit], advice: Sequence[Sequence[str]]) -> None:
+    """Print the audits, each with its lines of advice."""
     out = console()
-    for dataset, report in audits:
-        out.print(printable(dataset.path), style="bold")
+    for audit, lines in zip(audits, advice, strict=True):
+        report = audit.report
+        out.print(printable(audit.dataset.path), style="bold")
         out.print(
             f"{report.scored} of {len(report.episodes)} episodes scored in the "
             f"{report.settings.frame} frame, at {report.settings.waypoints} waypoints"
         )
         if len(audits) == 1:
             out.print(_phase_table(report))
-        out.print(_findings(dataset, report))
+        out.print(_findings(audit))
+        for line in lines:
+            out.print(printable(line), soft_wrap=True)
         out.line()
     if len(audits) > 1:
         out.print(_comparison(audits))
-        if len({(r.settings.frame, r.settings.waypoints) for _, r in audits}) > 1:
-            out.print("These scores differ in frame or waypoints, so they do not compare.")
+        if differences := mismatch(audits):
+            out.print(printable(differences), style="bold")
     out.print(_LEGEND, style="dim")
 
 
@@ -92,11 +96,10 @@ def _details(phase: PhaseReport) -> dict[str, float]:
     }
 
 
-def _comparison(audits: Sequence[tuple[Dataset, Report]]) -> Table:
-    reports = [report for _, report in audits]
-    names = [dataset.path.resolve().name for dataset, _ in audits]
+def _comparison(audits: Sequence[Audit]) -> Table:
+    reports = [audit.report for audit in audits]
     table = _score_table(
-        names if len(set(names)) == len(names) else [str(dataset.path) for dataset, _ in audits],
+        short_names(audits),
         reports,
         ["frame", *(str(report.settings.frame) for report in reports)],
         ["episodes scored", *(str(report.scored) for report in reports)],
@@ -108,19 +111,16 @@ def _comparison(audits: Sequence[tuple[Dataset, Report]]) -> Table:
     return table
 
 
-def _findings(dataset: Dataset, report: Report) -> Table:
-    episodes = report.episodes
-    unusual = [(f"{e.id} ({_number(e.influence, '+.2f')})") for e in episodes if e.stands_out]
-    phase_notes = [
-        f"{phase.name}: {phase.note}"
-        for phase in report.phases
-        if phase.note and phase.note not in report.note and report.scored
-    ]
+def _findings(audit: Audit) -> Table:
+    unusual = [f"{e.id} ({_number(e.influence, '+.2f')})" for e in audit.outliers]
+    idle = [episode.id for episode in audit.idle]
     sections = {
-        "Excluded": _grouped((e.reason, e.id) for e in episodes if e.reason),
-        "Stand out": [f"{_episodes(unusual)}, by influence on H_G"] if unusual else [],
-        "Cleaning": _grouped((note, e.id) for e in episodes for note in e.notes),
-        "Notes": filter(None, [report.note, *phase_notes, *dataset.notes]),
+        "Excluded": _lines(audit.exclusions),
+        "Stand out": [f"{name_episodes(unusual)}, by influence on H_G"] if unusual else [],
+        "Faults": _lines(audit.faults),
+        "Idle start": [f"{name_episodes(idle)}: {LONG_IDLE_S:g} s or more"] if idle else [],
+        "Cleaning": _lines(audit.repairs),
+        "Notes": audit.notes,
     }
     table = Table.grid(Column(style="bold", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for title, lines in sections.items():
@@ -129,17 +129,8 @@ def _findings(dataset: Dataset, report: Report) -> Table:
     return table
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """One line per text, naming its episodes, the commonest first."""
-    groups = defaultdict(list)
-    for text, episode_id in pairs:
-        groups[text].append(episode_id)
-    for text in sorted(groups, key=lambda text: -len(groups[text]))[:_MAX_GROUPS]:
-        yield f"{_episodes(groups[text])}: {text}"
+def _lines(groups: dict[str, list[str]]) -> Iterator[str]:
+    for text, ids in islice(groups.items(), _MAX_GROUPS):
+        yield f"{name_episodes(ids)}: {text}"
     if len(groups) > _MAX_GROUPS:
         yield f"and {len(groups) - _MAX_GROUPS} more, which --json lists"
-
-
-def _episodes(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - _MAX_IDS} more" if len(ids) > _MAX_IDS else ""
-    return f"episode{'s' if len(ids) > 1 else ''} {', '.join(ids[:_MAX_IDS])}{more}"

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from geoentropy_ros.display.wording import printable as printable
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -17,11 +19,6 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON documen
 _QUIET_S = 1.0  # work that ends sooner shows no progress
 _LINE_PERIOD_S = 5.0
 _PIPED_WIDTH = 120
-
-
-def printable(text: object) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def console() -> "Console":

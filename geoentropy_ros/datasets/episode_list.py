@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.datasets.destination import check_replaceable
 from geoentropy_ros.durable import write_text
 from geoentropy_ros.episodes.cleaning import valid_rows
 from geoentropy_ros.episodes.config import Config, parse_config
@@ -68,16 +69,7 @@ def read_episode_list(file: Path) -> EpisodeList:
 
 
 def check_destination(file: Path) -> None:
-    """Refuse a place where writing a list would destroy anything but an earlier list."""
-    if not file.parent.is_dir():
-        raise UserError(f"The folder {file.parent} does not exist. Create it first.")
-    if file.exists():
-        try:
-            _read_document(file)
-        except UserError:
-            raise UserError(
-                f"{file} exists and is not an episode list, so it is left alone. Choose a new name."
-            ) from None
+    check_replaceable(file, f'"{FORMAT}"', "an episode list")
 
 
 def write_episode_list(file: Path, listing: EpisodeList) -> None:

@@ -1,17 +1,23 @@
 """`geoentropy audit`: the score of stored data sets."""
 
+import math
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from geoentropy_ros.cli.output import JsonOption, print_json, with_progress
+from geoentropy_ros.cli.output import JsonOption, print_json, printable, with_progress
+from geoentropy_ros.cli.read_options import with_read_options
 from geoentropy_ros.errors import UserError
 
 if TYPE_CHECKING:
-    from geoentropy_ros.audit.report import Report
-    from geoentropy_ros.datasets.dataset import Dataset
-    from geoentropy_ros.episodes.settings import Settings
+    from geoentropy_ros.audit.findings import Audit
+    from geoentropy_ros.datasets.dataset import ReadOptions
+    from geoentropy_ros.entropy.guidance.band import Band
+
+_OWN_PARAMETERS = ("paths", "target_h_g", "html", "as_json")
 
 FrameOption = Annotated[
     str | None,
@@ -24,55 +30,112 @@ FrameOption = Annotated[
 EventsOption = Annotated[
     str | None,
     typer.Option(
-        metavar="close,open|none",
-        help="Gripper events of a complete episode; none scores each whole motion. "
+        metavar="close,open|none|pauses",
+        help="Gripper events of a complete episode; none scores each whole motion, and "
+        "pauses cuts it at pauses and sharp turns. "
         "Default: as stored with the data, else the commonest sequence.",
     ),
 ]
 
 
+@with_read_options
 def audit(
-    paths: Annotated[list[Path], typer.Argument(help="CSV files or recorded data sets.")],
+    context: typer.Context,
+    paths: Annotated[list[Path], typer.Argument(help="Data sets, in any format that is read.")],
     frame: FrameOption = None,
     events: EventsOption = None,
+    target_h_g: Annotated[
+        str | None,
+        typer.Option(
+            metavar="X|LOW..HIGH|PATH",
+            help="A value, a range or a data set to aim for: says whether to vary more or less.",
+        ),
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page that opens offline.")
+    ] = None,
     as_json: JsonOption = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Score data sets: H_G per phase, its interval, and which episodes count."""
-    from geoentropy_ros.audit.report import report_json
+    from geoentropy_ros.audit.findings import Audit
+    from geoentropy_ros.audit.scoreboard import score_dataset
     from geoentropy_ros.datasets.formats import open_dataset
     from geoentropy_ros.episodes.settings import read_settings
 
     overrides = read_settings(frame=frame, events=events)
-    datasets = [open_dataset(path) for path in paths]
-    audits = [(dataset, _audit(dataset, overrides)) for dataset in datasets]
-    failures = [_failure(dataset, report) for dataset, report in audits if not report.scored]
+    target = _target(target_h_g) if target_h_g else None
+    if html:
+        from geoentropy_ros.audit.page.render import check_destination, write_page
+
+        check_destination(html)
+    datasets = [open_dataset(path, options) for path in paths]
+    audits = [Audit(data, score_dataset(data, overrides, with_progress)) for data in datasets]
+    if isinstance(target, Path):
+        data = open_dataset(target, replace(options, episodes=None, mask=None))
+        target = _band_like(Audit(data, score_dataset(data, overrides, with_progress)), audits)
+    failures = [f"{a.dataset.path}: {a.why_unscored}" for a in audits if not a.report.scored]
+    repeated = _reading_options(context)
+    if html:
+        write_page(html, audits, target, repeated)
+    advice = [_advice(audit, target, repeated) for audit in audits]
     if as_json:
-        documents = [
-            {"path": str(dataset.path), **report_json(report), "dataset_notes": dataset.notes}
-            for dataset, report in audits
-        ]
+        documents = list(map(_document, audits, advice))
         print_json(documents if len(documents) > 1 else documents[0])
     elif len(failures) < len(audits):
         from geoentropy_ros.cli.audit_tables import print_audits
 
-        print_audits(audits)
+        print_audits(audits, advice)
+    if html:
+        print(f"Wrote {printable(html)}", file=sys.stderr)
     if failures:
         raise UserError("\n".join(failures))
 
 
-def _audit(dataset: "Dataset", overrides: "Settings") -> "Report":
-    from geoentropy_ros.audit.scoreboard import Scoreboard
+def _target(text: str) -> "Band | Path | None":
+    from geoentropy_ros.display.bands import parse_band
 
-    board = Scoreboard(dataset.settings.overridden_by(overrides))
-    for episode in with_progress(dataset, len(dataset), f"Reading {dataset.path}"):
-        board.add(episode)
-    return board.report(baselines=True)
+    target = parse_band(text)
+    return target if isinstance(target, Path) else next(iter(target.bands), None)
 
 
-def _failure(dataset: "Dataset", report: "Report") -> str:
-    remedy = ""
-    if "frame needs" in report.note:
-        remedy = " Use --frame base, which needs none."
-    elif "the task has" in report.note:
-        remedy = " Name the events with --events, or score whole motions with --events none."
-    return f"{dataset.path}: {report.note}{remedy}"
+def _band_like(model: "Audit", audits: list["Audit"]) -> "Band":
+    from geoentropy_ros.audit.findings import mismatch
+    from geoentropy_ros.entropy.guidance.band import Band
+
+    problem = model.report.note if math.isnan(model.report.h_g_corrected) else ""
+    if problem := problem or mismatch([model, *audits]):
+        raise UserError(f"{model.dataset.path} cannot be the target. {problem}")
+    return Band(*model.report.interval)
+
+
+def _reading_options(context: typer.Context) -> list[str]:
+    """The options that another command needs to read and score the data in the same way."""
+    words = []
+    for parameter in context.command.params:
+        given = context.params.get(str(parameter.name))
+        if given and given != parameter.default and parameter.name not in _OWN_PARAMETERS:
+            for value in given if isinstance(given, tuple | list) else [given]:
+                words += [parameter.opts[0], str(value)]
+    return words
+
+
+def _advice(audit: "Audit", band: "Band | None", options: list[str]) -> list[str]:
+    if band is None:
+        return []
+    from geoentropy_ros.audit.next_steps import Commands, against_band
+
+    step = against_band(audit, band, Commands(str(audit.dataset.path), options))
+    return [f"{step.title}. {step.text}", *filter(None, [step.command])]
+
+
+def _document(audit: "Audit", advice: list[str]) -> dict[str, object]:
+    from geoentropy_ros.audit.report import report_json
+
+    return {
+        "path": str(audit.dataset.path),
+        **report_json(audit.report),
+        "dataset_notes": audit.dataset.notes,
+        "advice": " ".join(advice) or None,
+    }
