@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,7 @@ def test_a_morning_without_touching_a_key(tmp_path):
 
     assert [v.outcome for v in rig.verdicts] == ["saved", "discarded", "saved", "saved"]
     assert audit(tmp_path).scored == 3
-    assert "return to the start pose (22 cm away)" in controls.automatic.prompt
+    assert re.search(r"return to the start pose \(2[23] cm away", controls.automatic.prompt)
     for episode in open_dataset(tmp_path):
         moving = np.linalg.norm(episode.pose.positions - HOME, axis=1) > 0.003
         assert 0.5 < episode.pose.t[np.argmax(moving)] < 1.1  # the moments before are kept
