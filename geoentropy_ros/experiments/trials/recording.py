@@ -1,0 +1,47 @@
+"""What is recorded of a rollout."""
+
+import os
+
+from geoentropy_ros.control.senses import _as_deployed
+from geoentropy_ros.episodes.deployment import Transform
+from geoentropy_ros.episodes.profile import GripperSource, PoseSource, Profile
+
+ROLLOUTS = "rollouts"  # the data set, inside the trial folder
+
+
+def rollout_profile(profile: Profile) -> Profile:
+    """The arm's topics in deployment, with the policy's commands in place of the operator's."""
+    deployment = profile.deploy
+    assert deployment is not None
+    deployed, arm = _as_deployed(profile, deployment), deployment.arm
+    topic = (arm.humble_topic if os.environ.get("ROS_DISTRO") == "humble" else None) or arm.topic
+    pose, extra = None, (*profile.extra_topics, *deployed.extra_topics)
+    if not arm.pose_frame == (deployment.tool_offset or Transform()) == Transform():
+        extra += (topic,)  # these are poses of another link, or in another frame
+    elif arm.kind == "arx":
+        pose = PoseSource(topic=topic, position=("end_pos[0:3]",), rpy=("end_pos[3:6]",))
+    else:
+        pose = PoseSource(topic=topic)
+    changes = {
+        "target": profile.target,
+        "commanded_pose": pose,
+        "commanded_gripper": _commanded_gripper(profile),
+        "extra_topics": tuple(dict.fromkeys(extra)),
+        "deploy": None,
+    }
+    return deployed.model_copy(update=changes)
+
+
+def _commanded_gripper(profile: Profile) -> GripperSource | None:
+    measured, deployment = profile.gripper, profile.deploy
+    if measured is None or deployment is None:
+        return None
+    if deployment.arm.kind == "arx":
+        topic, joint, field = deployment.arm.topic, None, "gripper"
+    elif deployment.gripper and deployment.gripper.kind == "joint_state":
+        topic, joint, field = deployment.gripper.topic, measured.joint or "gripper", None
+    else:
+        return None  # an action's goals are on no topic
+    return GripperSource(
+        topic=topic, joint=joint, field=field, open=measured.open, closed=measured.closed
+    )

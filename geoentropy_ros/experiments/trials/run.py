@@ -1,0 +1,134 @@
+"""Leading the operator through the trials. The arm moves only on a key."""
+
+import time
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+from geoentropy_ros.errors import UserError
+from geoentropy_ros.experiments.trials.log import Log, Outcome
+from geoentropy_ros.experiments.trials.plan import Checkpoint, Trial, check_unchanged
+
+_LOAD_MARGIN = 1.25
+_OPEN, _HOME = "the gripper is open", "at the start pose"  # act_policy's reasons
+
+
+class RefusedError(UserError):
+    """A node would not do something, and nothing has changed."""
+
+
+class Motion(NamedTuple):
+    stop_reason: str
+    duration_s: float
+    underruns: int
+
+
+class Bench(Protocol):
+    """The arm, the recorder and the operator's terminal."""
+
+    def say(self, text: str) -> None: ...
+
+    def ask(self, choices: Mapping[str, str]) -> str:
+        """Offer keys with their meanings, and wait for one. Keys typed ahead do not count."""
+
+    def wait(self, seconds: float) -> None: ...
+
+    def load(self, checkpoint: str) -> None: ...
+
+    def move(self, action: str) -> Motion:
+        """`start`, `return` or `release`, until the arm stands again. Any key stops it."""
+
+    def lay_out(self, placement: int) -> bool:
+        """Whether that could be done without the operator."""
+
+    def begin_episode(self) -> str: ...
+
+    def end_episode(self, outcome: Outcome) -> None: ...
+
+
+class Run:
+    def __init__(self, log: Log, bench: Bench, operator: str = "") -> None:
+        self._log, self._bench, self._operator = log, bench, operator
+        self._plan = log.history.plan
+        self._load_s = 0.0
+
+    def lead(self) -> None:
+        """Go on until the plan is finished or the operator quits."""
+        self._bench.say("Checking the checkpoints...")
+        for _ in range(2):  # the first load may compile it
+            self._load_s = max(map(self._load, self._plan.checkpoints))
+        history = self._log.history
+        while trial := history.next_trial():
+            self._bench.say(f"\nTrial {trial.number} of {len(history.trials)}")
+            try:
+                if not (self._prepare_arm() and self._try(trial)):
+                    return
+            except RefusedError as refusal:
+                self._bench.say(f"  {refusal}")
+            finally:
+                self._log.void_unfinished("its run was ended")
+
+    def _load(self, checkpoint: Checkpoint) -> float:
+        """Returns the seconds that it took. No error names the checkpoint."""
+        check_unchanged(self._plan)
+        began = time.monotonic()
+        try:
+            self._bench.load(checkpoint.folder)
+        except RefusedError as refusal:
+            cause = str(refusal).replace(checkpoint.folder, "CHECKPOINT")
+            raise UserError(f"act_policy did not load one of the checkpoints: {cause}") from None
+        return time.monotonic() - began
+
+    def _prepare_arm(self) -> bool:
+        """The start pose is always the first checkpoint's, as each one's own would give it away."""
+        self._load(self._plan.checkpoints[0])
+        missing = {_HOME, _OPEN} if self._plan.starts_open else {_HOME}
+        while missing:
+            opening = {"o": "open the gripper"} if _OPEN in missing else {}
+            returning = {"h": "to the start pose"} if _HOME in missing else {}
+            if (key := self._bench.ask({**opening, **returning, "q": "quit"})) == "q":
+                return False
+            try:
+                reason = self._bench.move("release" if key == "o" else "return").stop_reason
+                missing.discard(reason)
+                self._bench.say(f"  Still: {reason}.")
+            except RefusedError as refusal:
+                self._bench.say(f"  {refusal}")
+        return True
+
+    def _try(self, trial: Trial) -> bool:
+        bench, log = self._bench, self._log
+        if bench.lay_out(trial.placement):
+            bench.say(f"  Placement {trial.placement} is laid out.")
+        else:
+            bench.say(f"  Set up placement {trial.placement}, and stand clear.")
+        if len(self._plan.checkpoints) > 1:  # each seems to take as long to load as the slowest
+            took_s = self._load(self._plan.checkpoints[trial.checkpoint])
+            bench.wait(_LOAD_MARGIN * self._load_s - took_s)
+            self._load_s = max(self._load_s, took_s)
+        if (key := bench.ask({"g": "go", "b": "back", "q": "quit"})) != "g":
+            return key == "b"
+
+        episode = bench.begin_episode()
+        log.add("started", trial=trial.number, episode=episode, operator=self._operator or None)
+        try:
+            motion = bench.move("start")
+        except RefusedError as refusal:
+            log.void_unfinished(f"it did not start: {refusal}")
+            bench.end_episode("void")
+            raise
+        log.add("stopped", trial=trial.number, **motion._asdict())
+        bench.say(f"  Still after {motion.duration_s:.1f} s: {motion.stop_reason}.")
+        self._judge(trial, episode)
+        return True
+
+    def _judge(self, trial: Trial, episode: str) -> None:
+        phases = {str(key): phase for key, phase in enumerate(self._plan.phases, 1)}
+        failures = {key: f"failed: {phase}" for key, phase in phases.items()}
+        choices = {"s": "success", **failures, "f": "failed otherwise", "v": "void"}
+        key = self._bench.ask(choices)
+        outcome: Outcome = "success" if key == "s" else "void" if key == "v" else "failure"
+        # The verdict first: an episode that a crash cuts short can still be restored.
+        self._log.add("judged", trial=trial.number, outcome=outcome, phase=phases.get(key))
+        self._bench.end_episode(outcome)
+        fate = "It will come again" if outcome == "void" else f"Saved as episode {episode}"
+        self._bench.say(f"  {choices[key].capitalize()}. {fate}.")
