@@ -166,6 +166,13 @@ def test_the_object_ends_on_its_marker_and_starts_off_it(drawn):
     assert cKDTree(marker[:, :2]).query(first[:, :2])[0].min() > 0
 
 
+def test_the_smallest_workspace_has_room_for_object_and_marker():
+    config = SETTINGS[-1].model_copy(update={"rate_hz": 1})
+    for index in range(1, 500, 3):
+        scene = draw_scene(index, config)
+        assert np.linalg.norm((scene.marker - scene.steps.solid[0])[:3, 3]) > 2 * scene.solid.radius
+
+
 def share_in_view(points, optical, view):
     x, y, depth = moved(points, np.linalg.inv(optical)).T
     across, down = np.abs([x, y]) * view.focal_px

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import re
 import signal
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -18,9 +17,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.datasets.export.atomic import staged
 from geoentropy_ros.datasets.recorded_writer import add_episode
 from geoentropy_ros.datasets.store import Store
-from geoentropy_ros.durable import move_folder, write_text
+from geoentropy_ros.durable import move_folder
 from geoentropy_ros.episodes.cleaning import clean_episode
 from geoentropy_ros.episodes.encoding import standard_profile
 from geoentropy_ros.episodes.episode import Episode
@@ -32,7 +32,7 @@ from geoentropy_ros.prior.generate import prior_episode
 
 CONFIG_FILE = "prior.json"
 _BATCH = 10
-_EPISODES_PER_PROCESS = 75  # fewer do not repay its start
+_EPISODES_PER_PROCESS = 150  # fewer do not repay its start
 _SURVEYED_EPISODES = 50
 _STRAY_SHARE = 0.005  # of the positions, on each side of the workspace
 
@@ -44,20 +44,14 @@ def write_prior(
     progress: Callable[[Iterable[int], int, str], Iterable[int]] = lambda items, *_: items,
 ) -> None:
     """Write the first `count` episodes as a new data set, which appears whole or not at all."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise UserError(f"{out} exists. Remove it, or choose another folder.")
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", f".{out.name}.", out.parent) as scratch:
-        staged = Path(scratch) / "whole"
-        _store(staged, config).close()
+    with staged(out) as draft:
+        _store(draft, config).close()
         batches = [range(count)[first : first + _BATCH] for first in range(0, count, _BATCH)]
         with _mapper(count // _EPISODES_PER_PROCESS) as each:
-            written = each(partial(_write_batch, staged, config), batches)
+            written = each(partial(_write_batch, draft, config), batches)
             for _ in progress(chain.from_iterable(written), count, "Generating"):
                 pass
-        write_text(staged / CONFIG_FILE, config.model_dump_json(indent=2))
-        move_folder(staged, out)
+        (draft / CONFIG_FILE).write_text(config.model_dump_json(indent=2))
 
 
 def _store(root: Path, config: PriorConfig) -> Store:
@@ -68,15 +62,15 @@ def _store(root: Path, config: PriorConfig) -> Store:
     return Store(root, profile, "geometric prior")
 
 
-def _write_batch(staged: Path, config: PriorConfig, indices: range) -> range:
+def _write_batch(draft: Path, config: PriorConfig, indices: range) -> range:
     """A data set has one writer at a time, so a batch is written apart and then moved in."""
-    with closing(_store(staged.with_name(str(indices.start)), config)) as store:
+    with closing(_store(draft.with_name(str(indices.start)), config)) as store:
         store.next_id = str(indices.start)
         for index in indices:
             episode = prior_episode(index, config)
             noted = replace(episode, notes=(f"generated {episode.task} motion",))
             folder = store.folder(add_episode(store, noted))
-            move_folder(folder, staged / folder.relative_to(store.root))
+            move_folder(folder, draft / folder.relative_to(store.root))
     return indices
 
 

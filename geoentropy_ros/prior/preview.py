@@ -25,7 +25,8 @@ def sheet_png(episodes: Iterable[Episode]) -> bytes:
         steps = np.linspace(0, len(episode.pose) - 1, _SHEET_STEPS).round().astype(int).tolist()
         strips = [
             _captioned(
-                np.hstack(list(_tiles(episode, name, steps, "sheet"))), f"{_title(episode)}  {name}"
+                np.hstack(list(_tiles(episode, name, steps, "sheet"))),
+                f"{_title(episode)}, {name} camera",
             )
             for name in episode.cameras
         ]
@@ -54,12 +55,12 @@ def _pictures(episode: Episode, rate_hz: float) -> Iterator[np.ndarray]:
     cameras = [_tiles(episode, name, steps, "video") for name in episode.cameras]
     for step, *tiles in zip(steps, *cameras, strict=True):
         state = "closed" if episode.gripper.closure[step] else "open"
-        caption = f"{_title(episode)}  {episode.pose.t[step]:.1f} s  gripper {state}"
+        caption = f"{_title(episode)}, {episode.pose.t[step]:.1f} s, gripper {state}"
         yield _captioned(np.hstack(tiles), caption)
 
 
 def _title(episode: Episode) -> str:
-    return f"{episode.id}  {episode.task}"
+    return f"{episode.id}: {episode.task}"
 
 
 def _tiles(episode: Episode, camera: str, steps: Sequence[int], use: str) -> Iterator[np.ndarray]:

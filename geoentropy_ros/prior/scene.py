@@ -92,6 +92,7 @@ def _draw_spots(
     inset = radius_m + HAND_RADIUS_M
     pairs = np.full((32, 2, 3), low[2])
     pairs[..., :2] = rng.uniform(low[:2] + inset, high[:2] - inset, (32, 2, 2))
+    pairs[-1, :, :2] = low[:2] + inset, high[:2] - inset  # apart in even the smallest workspace
     distances = np.linalg.norm(pairs[:, 0] - pairs[:, 1], axis=1)
     # The first pair that is far enough apart or, failing that, the farthest.
     return pairs[np.minimum(distances, 2 * radius_m + _MARKER_GAP_M).argmax()]

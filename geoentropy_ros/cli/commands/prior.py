@@ -84,16 +84,16 @@ def preview(
     suffix = file.suffix.lower()
     if suffix not in (".png", ".mp4"):
         raise UserError(f"A preview's name must end in .png or .mp4: {file}")
-    if file.exists():
-        raise UserError(f"{file} exists. Remove it, or give the preview another name.")
+    from geoentropy_ros.datasets.export.atomic import staged
     from geoentropy_ros.prior.generate import prior_episode
     from geoentropy_ros.prior.preview import sheet_png, video_mp4
 
     config = _config(seed, robot, like, motions, ablation, image_size, rate)
     shown = with_progress((prior_episode(i, config) for i in range(episodes)), episodes, "Drawing")
-    contents = sheet_png(shown) if suffix == ".png" else video_mp4(shown, config.rate_hz)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(contents)
+    with staged(file) as draft:
+        draft.write_bytes(
+            sheet_png(shown) if suffix == ".png" else video_mp4(shown, config.rate_hz)
+        )
     print(f"Wrote {printable(file)}.")
 
 
