@@ -126,8 +126,6 @@ def test_a_pose_is_read_from_named_transforms(tmp_path, kind):
         (t, "/tf", bags.transforms([("base", "tool", [*xyz, 0, 0, 0, 1])], t))
         for t, xyz in zip(STAMPS, EPISODE.pose.positions)
     ]
-    if kind == "ros1":
-        found = [(t + 10**8 * (t % 2), *rest) for t, *rest in found]
     path = write(tmp_path / "bag", in_order(found), kind)
     with pytest.raises(UserError, match="pose=/tf:BASE:TOOL"):
         open_dataset(path)

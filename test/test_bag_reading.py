@@ -18,8 +18,10 @@ from typer.testing import CliRunner
 
 from geoentropy_ros.cli.app import app
 from geoentropy_ros.datasets.bags import rosbag
+from geoentropy_ros.datasets.dataset import ReadOptions
 from geoentropy_ros.datasets.formats import inspect_dataset, open_dataset
 from geoentropy_ros.episodes.episode import UnreadableEpisode
+from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.errors import UserError
 
 EPISODE = signals.pick_place(0, rate_hz=50)
@@ -211,6 +213,27 @@ def test_a_damaged_bag_in_a_folder_is_excluded_by_name(tmp_path):
     for name, reason in excluded.items():
         assert name in reason
         assert name in " ".join(dataset.find_damage())
+
+
+def test_a_bad_checksum_in_a_bag_that_is_sampled_costs_only_that_bag(tmp_path):
+    first = write_mcap(tmp_path / "a.mcap", MESSAGES, compression=CompressionType.NONE)
+    write_mcap(tmp_path / "b.mcap", MESSAGES)
+    first.write_bytes(first.read_bytes().replace(b"base\0", b"case\0", 1))
+    damaged, whole = open_dataset(tmp_path)
+    assert "a.mcap is truncated or damaged: a chunk fails its checksum" in damaged.reason
+    assert len(whole.gripper) == len(EPISODE.gripper)
+
+
+def test_a_type_that_the_bag_does_not_define_is_named(tmp_path):
+    bags.register("lab_msgs/msg/Hand", "geometry_msgs/Pose pose")
+    found = [
+        (t, topic, bags.make("lab_msgs/Hand", m.pose)) for t, topic, m in MESSAGES if topic == POSE
+    ]
+    options = ReadOptions(robot=Profile(name="lab", pose={"topic": POSE}))
+    (episode,) = open_dataset(write(tmp_path / "jazzy", found), options)
+    np.testing.assert_array_equal(episode.pose.positions, EPISODE.pose.positions)
+    with pytest.raises(UserError, match="does not define lab_msgs/msg/Hand"):
+        open_dataset(write(tmp_path / "humble", found, "sqlite-humble"), options)
 
 
 def damaged_copies(tmp_path, kind, damage):

@@ -69,10 +69,11 @@ def test_long_rests_cut_where_nothing_else_does():
 def test_real_episodes_stay_whole_and_are_found_again_in_one_recording(real_data, name):
     episodes = list(open_dataset(real_data / "lila_franka" / f"{name}.csv"))
     assert max(find_split(e, "auto", Settings()).alike for e in episodes) <= 2
-    for between in ({"gap_s": 3}, {"return_s": 2}):
-        if "gap_s" in between or name == "basket_il":
-            found = parts(chained(episodes, **between))[1]
-            assert len(found) == len(episodes)
+    found = parts(chained(episodes, gap_s=3))[1]
+    assert len(found) == len(episodes)
+    assert report(found).h_g == pytest.approx(report(episodes).h_g, abs=0.01)
+    if name.endswith("_il"):  # the others hold trips to the start and back within an episode
+        assert len(parts(chained(episodes, return_s=2))[1]) == len(episodes)
 
 
 def test_a_long_bag_is_cut_with_its_images_and_can_be_kept_whole(tmp_path):

@@ -46,9 +46,9 @@ def infer_profile(bags: Sequence[Rosbag], named: Mapping[str, str]) -> tuple[Pro
     # One pass over each file serves the search for the gripper, and then the episode.
     heads = [camera["topic"] for camera in sources["cameras"].values()]
     wanted = sorted({pose["topic"], *gripper_topics(types, named.get("gripper")), *heads})
-    for bag in bags:
-        bag.batches(list(filter(bag.holds, wanted)), heads)
-    gripper, notes = find_gripper(bags, types, pose["topic"], named.get("gripper"))
+    gripper, notes = find_gripper(
+        _readable(bags, wanted, heads), types, pose["topic"], named.get("gripper")
+    )
 
     used = {source["topic"] for source in (pose, sources.get("target", pose))}
     if unused := [t for t, kind in types.items() if kind in _POSE_FIELDS and t not in used]:
@@ -78,6 +78,20 @@ def pose_advice(types: Mapping[str, str]) -> str:
     held = listed([f"{topic} ({kind})" for topic, kind in types.items()])
     by_tf = " or its frames with --topic pose=/tf:BASE:TOOL" if TF_TYPE in types.values() else ""
     return f"It holds {held}. Name the pose's fields in a profile with --robot FILE{by_tf}."
+
+
+def _readable(bags: Sequence[Rosbag], topics: list[str], heads: list[str]) -> list[Rosbag]:
+    """The bags in which these topics can be read. Loading the others names their damage."""
+    readable, errors = [], []
+    for bag in bags:
+        try:
+            bag.batches(list(filter(bag.holds, topics)), heads)
+            readable.append(bag)
+        except UserError as error:
+            errors.append(error)
+    if not readable:
+        raise errors[0]
+    return readable
 
 
 def _only_pose(types: Mapping[str, str]) -> str:
