@@ -1,14 +1,12 @@
 """`geoentropy prior`, and the other commands on what it writes."""
 
 import json
-import sys
 
 import av
 import cv2
 import numpy as np
 import pytest
 
-from geoentropy_ros.cli import main
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.experiments import prior_data
 from geoentropy_ros.prior.config import PriorConfig
@@ -16,17 +14,10 @@ from geoentropy_ros.prior.generate import prior_episode
 
 
 @pytest.fixture
-def geoentropy(monkeypatch, capsys, tmp_path):
-    """Run the command in an empty folder, and return its status, output and errors."""
+def geoentropy(geoentropy, monkeypatch, tmp_path):
+    """Run a command line in an empty folder."""
     monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["geoentropy", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+    return lambda line: geoentropy(*line.split())
 
 
 def stored_config(folder):
