@@ -100,17 +100,13 @@ def check_dataset(dataset: Path, profile: Profile, bytes_per_s: float) -> list[F
     elif not (dataset / MANIFEST_FILE).exists():
         if any(dataset.glob("[!.]*")):
             problem = f"{dataset} holds files but is no geoentropy data set."
-    elif episode_folders(dataset) and _recorded_part(
-        read_manifest(dataset).profile
-    ) != _recorded_part(profile):
+    elif episode_folders(dataset) and (
+        read_manifest(dataset).profile.as_recorded() != profile.as_recorded()
+    ):
         problem = f"{dataset} was recorded with another profile, which it keeps."
     if problem:
         findings.append(Finding("data set", Level.ERROR, f"{problem} Choose another folder."))
     return findings
-
-
-def _recorded_part(profile: Profile) -> dict[str, object]:
-    return profile.model_dump(exclude={"deploy", "scene"})
 
 
 def _nearest_existing(path: Path) -> Path:

@@ -125,7 +125,8 @@ class BagWriter:
             "relative_file_paths": [self._path.name],
             "files": [{"path": self._path.name, **span()}],
         }
-        text = yaml.safe_dump({"rosbag2_bagfile_information": information}, sort_keys=False)
+        document = {"rosbag2_bagfile_information": information}
+        text = yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False)
         write_text(self._path.with_name("metadata.yaml"), text)
 
     @classmethod

@@ -26,7 +26,6 @@ from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.errors import UserError
 
 _STATES = (SAVED, RECORDING, DISCARDED, INTERRUPTED)
-_FREE = {"profile": {"scene"}}  # has no bearing on what is recorded
 
 
 class Store:
@@ -125,7 +124,8 @@ class Store:
         )
         if is_empty:
             return self._write(wanted)
-        if changes := _differences(*(m.model_dump(exclude=_FREE) for m in (stored, wanted))):
+        fixed = (m.model_dump() | {"profile": m.profile.as_recorded()} for m in (stored, wanted))
+        if changes := _differences(*fixed):
             raise UserError(
                 f"{self.root} was recorded otherwise: {'; '.join(changes)}. Leave these out to "
                 "carry on as it was recorded, or choose another data set folder."

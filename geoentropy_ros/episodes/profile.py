@@ -111,6 +111,10 @@ class Profile(Config):
                 )
         return self
 
+    def as_recorded(self) -> dict[str, Any]:
+        """What must stay the same throughout a data set."""
+        return self.model_dump(exclude={"scene", "deploy"})
+
     def motion_sources(self) -> dict[str, PoseSource | GripperSource]:
         """The sources that are present, by the name of the `Episode` field that they fill."""
         names = ("pose", "gripper", "target", "commanded_pose", "commanded_gripper")
