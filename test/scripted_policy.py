@@ -16,8 +16,10 @@ RATE_HZ, CHUNK = 10, 20
 
 
 def load(file, _engine):
+    file = Path(file, "script.json") if Path(file).is_dir() else Path(file)
+
     def script():
-        return json.loads(Path(file).read_text())
+        return json.loads(file.read_text())
 
     def predict(images, state):
         now = script()

@@ -18,7 +18,9 @@ from rclpy.parameter import Parameter
 from ros_helpers import latest, spin_until
 from scipy.spatial.transform import Rotation
 from stand_ins.commanded import CommandedArx, CommandedUr
+from std_msgs.msg import Empty
 
+from geoentropy_ros.nodes import topics
 from geoentropy_ros.nodes.policy_overlay import CHUNK_OVERLAY
 
 MAX_STEP_M = 0.25 / 50 + 1e-9
@@ -72,13 +74,19 @@ def test_it_holds_and_stays_disarmed_after_each_fault(ros_node, tmp_path, driver
             "ZeroDivisionError": lambda: rig.script(raises=True),
             "another node commands": rival,
         }
-        if not rig.is_arx:
+        if rig.is_arx:
+            faults["fell silent"] = lambda: heart.cancel()
+        else:
             faults["protective"] = brief_protective_stop
             faults["not running"] = lambda: arm.report("robot_program_running", data=False)
 
         spin_until(ros_node, lambda: rig.statuses and not rig.statuses[-1].problems, 60)
         assert (rig.statuses[-1].mode, arm.targets, arm.grips) == ("disarmed", [], [])
         for reason, inject in faults.items():
+            if reason == "fell silent":
+                beat = topics.SUPERVISOR.publisher(ros_node)
+                heart = ros_node.create_timer(0.1, lambda beat=beat: beat.publish(Empty()))
+                spin_until(ros_node, beat.get_subscription_count)
             rig.start()
             assert rig.steps().max() <= MAX_STEP_M
             inject()

@@ -45,10 +45,10 @@ class Keyboard:
         self._mode: list[object] | None = None  # as it was before we changed it
         self._last, self._last_at = "", 0.0
 
-    def read(self, repeating: Collection[str] = ()) -> list[str]:
+    def read(self, repeating: Collection[str] | bool = ()) -> list[str]:
         """The keys pressed since the last call. Held, it counts once unless `repeating`."""
         try:
-            if not self._in_foreground():
+            if not self.is_heard():
                 return []
             mode = termios.tcgetattr(self._descriptor)
             if mode[tty.LFLAG] & termios.ICANON:  # at first, and again after the shell's `fg`
@@ -60,19 +60,24 @@ class Keyboard:
         pressed = []
         for key in _KEY.findall(typed):
             name, now = _NAMES.get(key, key.lower()), time.monotonic()
-            if name in repeating or name != self._last or now - self._last_at > _REPEAT_S:
+            is_new = name != self._last or now - self._last_at > _REPEAT_S
+            if is_new or (repeating if isinstance(repeating, bool) else name in repeating):
                 pressed.append(name)
             self._last, self._last_at = name, now
         return pressed
 
     def close(self) -> None:
         with suppress(OSError, termios.error):
-            if self._mode and self._in_foreground():
+            if self._mode and self.is_heard():
                 termios.tcsetattr(self._descriptor, termios.TCSAFLUSH, self._mode)
         os.close(self._descriptor)
 
-    def _in_foreground(self) -> bool:
-        return os.tcgetpgrp(self._descriptor) == os.getpgrp()
+    def is_heard(self) -> bool:
+        """False in the background, and once the terminal is lost."""
+        try:
+            return os.tcgetpgrp(self._descriptor) == os.getpgrp()
+        except OSError:
+            return False
 
 
 def is_key(name: str) -> bool:

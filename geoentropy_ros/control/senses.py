@@ -33,7 +33,7 @@ class _Latest:
 
 class Senses:
     def __init__(self, profile: Profile, deployment: Deployment) -> None:
-        self.inputs = Inputs(_as_deployed(profile, deployment))
+        self.inputs = Inputs(as_deployed(profile, deployment))
         self._interlocks = deployment.interlocks
         self._origin_ns = time.time_ns()
         self._pose, self._gripper = _Latest(), _Latest()
@@ -133,7 +133,7 @@ class Senses:
         return ""
 
 
-def _as_deployed(profile: Profile, deployment: Deployment) -> Profile:
+def as_deployed(profile: Profile, deployment: Deployment) -> Profile:
     """Only what a policy needs, on the topics of the arm's role in deployment."""
     sources = {
         name: source.model_copy(update={"topic": topic or source.topic, "rate_hz": None})

@@ -1,5 +1,6 @@
 """The part of a robot profile that says how a policy may drive the arm."""
 
+import os
 from typing import Literal
 
 from pydantic import Field
@@ -30,8 +31,12 @@ class ArmCommand(Config):
     topic: TopicName
     humble_topic: TopicName | None = None  # instead, on ROS 2 Humble
     frame: str | None = None  # of the targets; None: the profile's
-    pose_frame: Transform = Transform()  # the profile's frame, as seen from that one
+    pose_frame: Transform = Field(default_factory=Transform)  # the profile's, seen from that one
     rival_topics: tuple[TopicName, ...] = ()  # others through which the arm can be moved
+
+    def current_topic(self) -> str:
+        on_humble = os.environ.get("ROS_DISTRO") == "humble"
+        return (self.humble_topic if on_humble else None) or self.topic
 
 
 class GripperCommand(Config):
@@ -59,4 +64,4 @@ class Deployment(Config):
     gripper_topic: TopicName | None = None
     interlocks: tuple[Interlock, ...] = ()
     rate_hz: float = Field(default=50.0, ge=10, le=500)
-    limits: Limits = Limits()
+    limits: Limits = Field(default_factory=Limits)

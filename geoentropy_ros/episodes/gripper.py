@@ -12,6 +12,7 @@ import numpy as np
 from geoentropy_ros.episodes.episode import GripperTrack
 from geoentropy_ros.episodes.settings import EventKind, Settings
 
+_STEPS = 200  # of the range; finer changes are noise, and each would cost a turn of the loop
 _REVERSAL_SHARE = 0.25  # of the last stroke; less is a grip that relaxes, not a release
 _PLATEAU_S = 0.3  # a gripper that makes no progress, or is silent, this long has stopped
 
@@ -54,12 +55,9 @@ class GripperWatcher:
 
     def feed(self, track: GripperTrack) -> None:
         """Take the next finite readings, in order of time."""
-        changed = (
-            np.diff(track.closure, prepend=self._closure[-1] if self._closure else np.nan) != 0
-        )
-        for t, value in zip(
-            track.t[changed].tolist(), track.closure[changed].tolist(), strict=True
-        ):
+        closure = np.round(track.closure * _STEPS) / _STEPS
+        changed = np.diff(closure, prepend=self._closure[-1] if self._closure else np.nan) != 0
+        for t, value in zip(track.t[changed].tolist(), closure[changed].tolist(), strict=True):
             if self._t and t - self._t[0] >= self._debounce_s:
                 self._settle(t)
             self._append(t, value)

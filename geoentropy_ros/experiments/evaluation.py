@@ -56,3 +56,11 @@ def summarise(trials: list[Trial]) -> dict[str, Any]:
         "seconds_to_success": fmean(durations) if durations else None,
         "outcomes": [trial.success for trial in trials],
     }
+
+
+def describe(summary: dict[str, Any]) -> str:
+    successes, trials, (low, high) = summary["successes"], summary["trials"], summary["interval"]
+    return (
+        f"{successes} of {trials} trials succeeded: {successes / trials:.0%} "
+        f"(95% interval {low:.0%} to {high:.0%})."
+    )

@@ -1,5 +1,6 @@
 """The node that drives an arm with a trained policy. It moves only when told to."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -34,6 +35,7 @@ from geoentropy_ros.policy.inference import load_policy
 
 _WATCH_S = 0.1
 _STATUS_S = 0.5
+_SUPERVISOR_S = 1.0
 _DISCOVERY_S = 2.0  # before it, another commander may not have been seen yet
 _KEYS = {"g": "start", "h": "return", "o": "release"}
 
@@ -61,6 +63,8 @@ class ActPolicy(Node):
         self._loop = ControlLoop(box, deployment.limits, deployment.rate_hz) if box else None
         self._reading, self._obstacle, self._runs = Reading(None), "", 0
         self._told: tuple[str, ...] = ("",)
+        self._beat_at = -math.inf
+        self._is_supervised = self._had_keys = False  # when the arm was armed
         self._ready_at = time.monotonic() + _DISCOVERY_S
 
         self._status = topics.POLICY_STATUS.publisher(self)
@@ -73,6 +77,7 @@ class ActPolicy(Node):
         }
         for name, action in self._actions.items():
             self.create_service(Trigger, topics.policy_service_name(name), self._serving(action))
+        topics.SUPERVISOR.subscribe(self, self._on_beat)
         self.add_on_set_parameters_callback(self._on_parameters)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / deployment.rate_hz, self._control, clock=steady)
@@ -90,7 +95,7 @@ class ActPolicy(Node):
     def destroy_node(self) -> None:
         """Runs on Ctrl-C and after any exception, while commands can still be sent."""
         try:
-            if self._loop and self._commander and self._loop.mode != "disarmed":
+            if self._loop and self._commander and self._is_moving:
                 self._loop.stop(time.monotonic(), self._last_reading(), "the node is ending")
                 for _ in range(round(HOLD_S * self._deployment.rate_hz)):
                     self._commander.send(np.asarray(self._loop.command))
@@ -119,9 +124,11 @@ class ActPolicy(Node):
         return None
 
     def _control(self) -> None:
-        reading, now = self._sense(), time.monotonic()
-        for key in self._keyboard.read() if self._keyboard else ():
+        if self._is_moving and (absent := self._absent_operator(time.monotonic())):
+            self._stop(absent)
+        for key in self._keyboard.read(repeating=self._is_moving)[:1] if self._keyboard else ():
             self._on_key(key)
+        reading, now = self._sense(), time.monotonic()
         if self._dry_run and reading.observation:
             try:
                 self._runner.action(now, reading.observation)
@@ -133,6 +140,20 @@ class ActPolicy(Node):
                 self._commander.send(command)
             if self._loop.mode != self._told[0]:
                 self._publish_status()
+
+    @property
+    def _is_moving(self) -> bool:
+        return self._loop is not None and self._loop.mode != "disarmed"
+
+    def _absent_operator(self, now: float) -> str:
+        if self._is_supervised and now - self._beat_at > _SUPERVISOR_S:
+            return "the program that started it fell silent"
+        if self._had_keys and self._keyboard and not self._keyboard.is_heard():
+            return "the terminal is lost, so no key could stop the arm"
+        return ""
+
+    def _on_beat(self, _: Any) -> None:
+        self._beat_at = time.monotonic()
 
     def _watch(self) -> None:
         self._robot.follow_publishers()
@@ -156,9 +177,10 @@ class ActPolicy(Node):
     def _armable(self) -> tuple[ControlLoop, float, Reading]:
         if self._dry_run:
             raise UserError("This is a dry run, which only draws.")
-        if not self._loop or self._loop.mode == "disarmed":
-            self._watch()
-        reading = self._sense_and_guard()
+        if self._is_moving:
+            raise UserError("The arm is moving. Stop it first.")
+        self._watch()
+        reading = self._sense()
         problems = self._problems()
         if not problems and reading.observation:
             problems = readiness.size_mismatches(self._spec, reading.observation.images())
@@ -166,17 +188,16 @@ class ActPolicy(Node):
             raise UserError(f"Cannot move. {' '.join(problems)}")
         return self._loop, time.monotonic(), reading
 
-    def _sense_and_guard(self) -> Reading:
-        """Read outside the control period. An alarm that only this reading holds still counts."""
-        reading = self._sense()
-        if self._loop and reading.alarm:
-            self._loop.stop(time.monotonic(), reading, reading.alarm)
-        return reading
-
     def _armed(self, words: str) -> str:
         assert self._loop is not None
         assert self._commander is not None
         self._commander.begin(np.asarray(self._loop.command)[7])
+        now = time.monotonic()
+        has_supervisor = self.count_publishers(topics.SUPERVISOR.name) > 0
+        self._is_supervised = has_supervisor or now - self._beat_at < 2 * _SUPERVISOR_S
+        if self._is_supervised:
+            self._beat_at = now
+        self._had_keys = bool(self._keyboard and self._keyboard.is_heard())
         return words
 
     def _start(self) -> str:
@@ -201,9 +222,8 @@ class ActPolicy(Node):
         return "Stopped."
 
     def _on_key(self, key: str) -> None:
-        is_moving = self._loop is not None and self._loop.mode != "disarmed"
         try:
-            self._actions["stop" if is_moving else _KEYS.get(key, "stop")]()
+            self._actions["stop" if self._is_moving else _KEYS.get(key, "stop")]()
         except UserError as error:
             self.get_logger().warning(str(error))
 

@@ -2,7 +2,6 @@
 
 import importlib
 import math
-import os
 from typing import Any
 
 import numpy as np
@@ -27,8 +26,7 @@ class Commander:
     def __init__(self, node: Node, profile: Profile, deployment: Deployment) -> None:
         self._node, self._profile, self._deployment = node, profile, deployment
         arm, gripper = deployment.arm, deployment.gripper
-        on_humble = os.environ.get("ROS_DISTRO") == "humble"
-        self._topic = (arm.humble_topic if on_humble else None) or arm.topic
+        self._topic = arm.current_topic()
         kind = load_message_type(_ARX_COMMAND)[0] if arm.kind == "arx" else PoseStamped
         if (arm.kind == "arx" or gripper) and profile.gripper is None:
             raise UserError("The profile must have a gripper, whose range the commands use.")

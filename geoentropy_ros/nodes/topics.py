@@ -8,7 +8,7 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.subscription import Subscription
-from std_msgs.msg import String
+from std_msgs.msg import Empty, String
 
 from geoentropy_ros.msg import Entropy, History, PolicyStatus, Status, Transit, Verdict
 
@@ -40,6 +40,8 @@ TRANSIT = Topic(f"{NAMESPACE}/transit", Transit)
 STATUS = Topic(f"{NAMESPACE}/status", Status)
 KEY_HELP = Topic(f"{NAMESPACE}/key_help", String, latched=True)
 POLICY_STATUS = Topic(f"{NAMESPACE}/policy/status", PolicyStatus, latched=True)
+# A program that starts the arm beats here. If it falls silent, the arm stops.
+SUPERVISOR = Topic(f"{NAMESPACE}/policy/supervisor", Empty)
 
 ACTIONS = ("start", "save", "fail", "toggle", "discard", "undo", "set_start")
 MARK_SERVICE = f"{NAMESPACE}/mark"

@@ -33,6 +33,9 @@ def demo(
     speed: Annotated[float, typer.Option(min=0.01, help="Seconds of data per second.")] = 4.0,
     seed: Annotated[int, typer.Option(min=0, help="Seed of the generated episodes.")] = 0,
     frame: FrameOption = None,
+    policy: Annotated[
+        bool, typer.Option("--policy", help="Instead: record in simulation, train, and run trials.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Play demonstrations over ROS, record them, and watch their H_G."""
@@ -40,9 +43,14 @@ def demo(
     from geoentropy_ros.nodes.bringup import executable_path
 
     executable_path("collector")  # without ROS, fail before anything is made
+    if policy:
+        if source:
+            raise UserError("--policy records its own demonstrations, and takes no --from.")
+        _policy(_folder(out), episodes or 20, seed, as_json=as_json)
+        return
     with tempfile.TemporaryDirectory() as scratch:
         collector = _collector_parameters(source, frame, Path(scratch))
-        out = (out or Path(tempfile.mkdtemp(prefix="geoentropy-demo-"))).absolute()
+        out = _folder(out)
         replay: Parameters = {
             "dataset": str(source or ""),
             "episodes": episodes or 0,
@@ -60,6 +68,21 @@ def demo(
         print_json({**report, "dataset": str(out), "picture": str(picture)})
     ending = f"\nThe data set is in {printable(out)}\nA picture of it is {printable(picture)}"
     print(ending, file=sys.stderr if as_json else sys.stdout)
+
+
+def _folder(out: Path | None) -> Path:
+    return (out or Path(tempfile.mkdtemp(prefix="geoentropy-demo-"))).absolute()
+
+
+def _policy(out: Path, episodes: int, seed: int, *, as_json: bool) -> None:
+    from geoentropy_ros.cli.policy_demo import policy_demo
+    from geoentropy_ros.experiments.evaluation import describe
+
+    result = policy_demo(out, episodes, seed)
+    if as_json:
+        print_json(result)
+    else:
+        print(f"{describe(result)}\nThe video is {printable(result['video'])}")
 
 
 def _collector_parameters(source: Path | None, frame: str | None, scratch: Path) -> "Parameters":

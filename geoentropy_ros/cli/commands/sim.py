@@ -58,31 +58,39 @@ def evaluate(
     wrong_images: Annotated[
         bool, typer.Option("--wrong-images", help="Show a checkpoint another layout's images.")
     ] = False,
+    ros: Annotated[
+        bool, typer.Option("--ros", help="Through the act_policy and sim_arm nodes, in real time.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run trials on layouts that no recording has, and give the success rate."""
-    from geoentropy_ros.experiments.evaluation import run_trials, summarise
+    from geoentropy_ros.experiments.evaluation import describe, run_trials, summarise
+    from geoentropy_ros.nodes.bringup import executable_path
     from geoentropy_ros.sim.simulation import Simulation
 
     simulation = Simulation(robot, task)
-    driver = _controller(controller, Simulation(robot, task) if wrong_images else None)
     with ExitStack() as stack:
-        film = None
-        if video:
-            from geoentropy_ros.experiments.trial_video import TrialVideo
+        if ros:
+            if wrong_images or not Path(controller).is_dir():
+                raise UserError("--ros takes a checkpoint, and not --wrong-images.")
+            executable_path("act_policy")
+            from geoentropy_ros.nodes.sim_trials import run_ros_trials
 
-            film = stack.enter_context(closing(TrialVideo(video)))
-        results = run_trials(simulation, driver, trials, seed, film)
+            results = run_ros_trials(Path(controller), simulation, trials, seed, video)
+        else:
+            driver = _controller(controller, Simulation(robot, task) if wrong_images else None)
+            film = None
+            if video:
+                from geoentropy_ros.experiments.trial_video import TrialVideo
+
+                film = stack.enter_context(closing(TrialVideo(video)))
+            results = run_trials(simulation, driver, trials, seed, film)
         summary = summarise(list(with_progress(results, trials, "Trials")))
     if as_json:
         setup = {"robot": simulation.robot, "task": simulation.task_name, "seed": seed}
         print_json({"controller": controller, **setup, **summary})
     else:
-        successes, (low, high) = summary["successes"], summary["interval"]
-        print(
-            f"{successes} of {trials} trials succeeded: {successes / trials:.0%} "
-            f"(95% interval {low:.0%} to {high:.0%})."
-        )
+        print(describe(summary))
 
 
 def _controller(name: str, decoy: "Simulation | None") -> "Controller":
