@@ -15,6 +15,8 @@ def require_free(out: Path) -> None:
     """An empty folder counts as free."""
     if out.is_symlink() or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
         raise UserError(f"{out} exists, and nothing is overwritten. Choose another name.")
+    if out.is_dir() and (out.is_mount() or out.samefile(".")):
+        raise UserError(f"{out} cannot be replaced. Name a new path inside it.")
 
 
 @contextmanager

@@ -45,6 +45,8 @@ class _Reader:
         if self.is_ours:
             self.extras = parse_extras(self.data.attrs[keys.EXTRAS], path)
             self.source = "geoentropy_ros"
+            if options.columns or options.urdf:
+                self.notes.append("the file describes itself, so no --column or --urdf names a key")
             self.layout = Layout(
                 [*keys.STATE, keys.ACTIONS], sources={"pose": ", ".join(keys.STATE)}
             )

@@ -123,7 +123,8 @@ class _Reader:
             raise self.error(
                 rows[outside][0],
                 f"{name} is {closure[outside][0]:g}. Scale it to run from 0 (open) to 1 (closed), "
-                f"or have that done with --column {name}={name}.",
+                f"or have that done: add --column {name}={name} if a greater value is more "
+                f"closed, or --column {name.replace('closed', 'open')}={name} if it is a width.",
             )
         return GripperTrack(t, closure)
 
