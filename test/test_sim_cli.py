@@ -8,24 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from geoentropy_ros.cli import main
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.experiments.intervals import wilson_interval
 from geoentropy_ros.sim.seeds import evaluation_seed, recording_seed
 from geoentropy_ros.sim.tasks import Pick
 
 pytest.importorskip("mujoco", reason="needs the sim extra")
-
-
-@pytest.fixture
-def geoentropy(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["geoentropy", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @given(successes=st.integers(0, 500), failures=st.integers(0, 500))

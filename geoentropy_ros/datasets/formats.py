@@ -97,9 +97,9 @@ def _open_ours(path: Path) -> Dataset | None:
     roots = [path, *place.parents]
     for depth, fits in depths.items():
         if fits and depth < len(roots) and (roots[depth] / "dataset.yaml").exists():
-            from geoentropy_ros.datasets.recorded_part import open_part
+            from geoentropy_ros.datasets.recorded import open_recorded
 
-            return open_part(roots[depth], place)
+            return open_recorded(roots[depth], place)
     return None
 
 

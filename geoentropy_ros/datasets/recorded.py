@@ -6,14 +6,14 @@ recording/ discarded/ interrupted/    the same, for episodes that do not count
 """
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from geoentropy_ros.datasets.bag import read_episode
+from geoentropy_ros.datasets.bag import describe_sources, read_episode
 from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.datasets.mcap_file import McapFile
 from geoentropy_ros.episodes.config import Config, parse_config, read_yaml
@@ -97,28 +97,39 @@ def load_recorded(folder: Path, manifest: Manifest, episode_id: str) -> Episode:
     )
 
 
-def open_recorded(root: Path) -> Dataset:
-    manifest, folders = read_manifest(root), episode_folders(root)
+def open_recorded(root: Path, place: Path | None = None) -> Dataset:
+    """The saved episodes or, with a resolved `place`, those in one state's or episode's folder."""
+    manifest = read_manifest(root)
+    below = place.relative_to(root.resolve()).parts if place and place.is_dir() else ()
+    state, *name = below or [SAVED]
+    folders = {i: f for i, f in episode_folders(root, state).items() if name in ([], [f.name])}
 
-    def count_streams() -> Counter[str]:
+    @cache
+    def survey() -> tuple[Counter[str], list[str]]:
         counts: Counter[str] = Counter()
+        damage = []
         for folder in folders.values():
-            with suppress(UserError):  # loading the episode names the damage
+            try:
                 topics = open_episode_bag(folder).topics
                 counts.update({topic: found.messages for topic, found in topics.items()})
-        return counts
+            except UserError as error:
+                damage.append(str(error))
+        return counts, damage
 
     notes = tuple(
-        f"{count} more in {state}/, which do not count"
-        for state in (RECORDING, DISCARDED, INTERRUPTED)
-        if (count := len(episode_folders(root, state)))
+        f"{count} more in {aside}/, which do not count"
+        for aside in (RECORDING, DISCARDED, INTERRUPTED)
+        if not below and (count := len(episode_folders(root, aside)))
     )
     return Dataset(
-        root,
-        f"geoentropy data set (robot {manifest.profile.name})",
+        root.joinpath(*below),
+        f"{'part of a ' if below else ''}geoentropy data set (robot {manifest.profile.name})",
         list(folders),
         lambda episode_id: load_recorded(folders[episode_id], manifest, episode_id),
-        count_streams,
-        manifest.settings,
-        notes,
+        count_streams=lambda: survey()[0],
+        find_damage=lambda: survey()[1],
+        settings=manifest.settings,
+        notes=notes,
+        sources=describe_sources(manifest.profile),
+        profile=manifest.profile,
     )
