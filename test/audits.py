@@ -1,32 +1,14 @@
-"""Data sets to audit, and a way to run the command on them."""
+"""Data sets to audit."""
 
 import csv
-import math
-import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from geoentropy_ros.audit.findings import Audit
 from geoentropy_ros.audit.scoreboard import score_dataset
-from geoentropy_ros.cli import main, output
 from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.motion.pick_place import pick_and_place
-
-
-@pytest.fixture(name="geoentropy")
-def geoentropy_fixture(monkeypatch, capsys):
-    """Run the command, and return its status, standard output and standard error."""
-    monkeypatch.setattr(output, "_QUIET_S", math.inf)  # a slow machine prints no progress
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["geoentropy", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def detours(radii_m, seed=0, **options):

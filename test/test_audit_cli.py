@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from audits import geoentropy_fixture  # noqa: F401
 
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.cli import output
@@ -79,6 +78,12 @@ def test_options_override_the_stored_settings(geoentropy, table, monkeypatch):
     assert document["settings"]["waypoints"] == 20
 
 
+def test_cutting_at_pauses_is_named(geoentropy, table):
+    document = json.loads(geoentropy("audit", table, "--events", "pauses", "--json")[1])
+    assert document["phases"][0]["name"] == "move"
+    assert "cut at pauses and sharp turns" in document["note"]
+
+
 def test_users_text_stays_text(geoentropy, tmp_path):
     name = "[/bold]:smile:\x1b[2J"
     path = write_table(tmp_path / "[red]x.csv", [*"abc", name], failed=name)
@@ -99,7 +104,8 @@ def test_users_text_stays_text(geoentropy, tmp_path):
         (["--events", "open"], "has the gripper events close-open, and the task has open"),
     ],
 )
-def test_a_mistake_ends_in_one_message(geoentropy, table, options, cause):
+def test_a_mistake_ends_in_one_message(geoentropy, table, options, cause, monkeypatch):
+    monkeypatch.setattr(output, "_QUIET_S", np.inf)  # or a slow machine would add progress
     status, out, err = geoentropy("audit", table, *options)
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert cause in err

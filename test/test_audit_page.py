@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from audits import as_table, audit_of, detours, geoentropy_fixture  # noqa: F401
+from audits import as_table, audit_of, detours
 from browser import Browser
 
 from geoentropy_ros.audit.findings import Audit
@@ -86,6 +86,7 @@ def test_the_page_shows_the_whole_audit(show):
     own = audit_of([episode for episode in lab_episodes() if episode.operator == "b"])
     assert page.texts(".splits b")[1] == f"{own.report.h_g:.2f}"
     assert page.texts(".cards h3 span")[0] == "Episode 3"
+    assert page.texts(".outliers") == ["All that stand out: 3"]
     assert page.texts(".excluded td") == ["it is marked as failed", "4"]
     assert page.texts(".faults td") == [
         *("hand: 13 frames dropped, longest gap 0.70 s", "6"),
@@ -209,7 +210,7 @@ def test_the_advised_command_meets_the_target(geoentropy, tmp_path, monkeypatch)
     options = ["--events", "none", "--target-h-g", model, "--json"]
     advice = json.loads(geoentropy("audit", table, *options)[1])["advice"]
     assert advice.startswith("Be more consistent")
-    assert geoentropy(*shlex.split(advice.partition(": geoentropy")[2]))[::2] == (0, "")
+    assert geoentropy(*shlex.split(advice.partition(": geoentropy")[2]))[0] == 0
     after = json.loads(geoentropy("audit", table, "--episodes", "on-target.json", *options)[1])
     assert after["advice"].startswith("Carry on")
 

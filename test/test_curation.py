@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from audits import as_table, audit_of, detours, geoentropy_fixture, in_memory  # noqa: F401
+from audits import as_table, audit_of, detours, in_memory
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -125,11 +125,9 @@ def test_an_infeasible_target_names_the_range(geoentropy, table):
     assert f"reach from {low:.2f} to {high:.2f}" in err
     assert result["h_g"] == pytest.approx(low)
     result, err = run(low + 0.1)
-    assert (result["h_g"], result["reachable"], err) == (
-        pytest.approx(low + 0.1, abs=0.02),
-        None,
-        "",
-    )
+    assert result["h_g"] == pytest.approx(low + 0.1, abs=0.02)
+    assert result["reachable"] is None
+    assert "Warning" not in err
 
 
 @pytest.mark.parametrize(

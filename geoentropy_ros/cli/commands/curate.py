@@ -80,7 +80,7 @@ def curate(
         print(
             f"Warning: an H_G of {goal.target_h_g:g} was not reached. {keep} of these episodes "
             f"reach from {low:.2f} to {high:.2f}, and the list holds the nearest set found. "
-            "A smaller --keep reaches further.",
+            "A smaller --keep may reach further.",
             file=sys.stderr,
         )
 
