@@ -25,7 +25,7 @@ from geoentropy_ros.entropy.guidance.band import Band
 from geoentropy_ros.entropy.guidance.forecast import episodes_to_go
 from geoentropy_ros.entropy.shapes import align
 
-SEEDS = int(sys.argv[1]) if sys.argv[1:] else 5
+SEEDS = int(sys.argv[1]) if sys.argv[1:] else 4
 REVISED_AFTER, PAIRS = 8, 1000
 # Episodes so far, the operator's variety [m], the band's distance, and the hand's error [m].
 CASES = [
@@ -33,7 +33,7 @@ CASES = [
     (100, 0.01, +1.2, 0.015),
     (30, 0.10, -0.9, 0.015),
     (100, 0.10, -0.9, 0.015),
-    (400, 0.10, -0.4, 0.015),
+    (200, 0.10, -0.4, 0.015),
     (30, 0.10, -0.9, 0.005),
     (30, 0.10, -0.9, 0.025),
 ]

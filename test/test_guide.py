@@ -25,7 +25,8 @@ from geoentropy_ros.display import coach
 from geoentropy_ros.display.bands import Target, band_like, parse_band
 from geoentropy_ros.display.board import Activity, Board
 from geoentropy_ros.display.chart import chart
-from geoentropy_ros.display.dashboard import Page
+from geoentropy_ros.display.dashboard import BIG_ADVICE_WIDTH, Page
+from geoentropy_ros.display.digits import big_words
 from geoentropy_ros.display.lines import changes
 from geoentropy_ros.entropy.guidance.band import Advice, Band
 from geoentropy_ros.episodes.encoding import standard_profile
@@ -165,6 +166,15 @@ def test_the_terminal_shows_advice_curation_operators_and_the_prompt():
         assert "[b] takes another route: pick" in shown
         assert "space: start" in shown
         assert "VARY MORE" in shown
+
+
+@pytest.mark.parametrize("advice", Advice)
+def test_a_large_terminal_has_the_advice_in_whole_large_letters(advice):
+    phase = PhaseGuidance(name="pick", advice=advice.value)
+    console = Console(file=io.StringIO(), width=BIG_ADVICE_WIDTH, height=34)
+    console.print(Page(Board(guidance=Guidance(phases=[phase, phase]))))
+    for line in big_words(advice.value).plain.splitlines()[:3]:
+        assert console.file.getvalue().count(line) == 2
 
 
 def test_the_chart_shows_the_band_where_it_lies():

@@ -61,6 +61,7 @@ class Board:
     silent: bool = False  # the collector has not been heard for a while
     own_problems: tuple[str, ...] = ()  # the monitor's
     guidance: Guidance | None = None
+    last_dataset: str = ""  # of a collector that has gone
 
     def with_transit(self, transit: Transit) -> Board:
         others = [
@@ -75,7 +76,7 @@ class Board:
         return replace(self, verdict=verdict, transits=undecided)
 
     def without_collector(self) -> Board:
-        return replace(self, activity=None, transits=(), silent=True)
+        return replace(self, activity=None, transits=(), silent=True, last_dataset=self.dataset)
 
     @property
     def provisional(self) -> tuple[Transit, ...]:
@@ -102,7 +103,7 @@ class Board:
 
     @property
     def dataset(self) -> str:
-        return self.activity.dataset if self.activity else ""
+        return self.activity.dataset if self.activity else self.last_dataset
 
     @property
     def score_frame(self) -> str:

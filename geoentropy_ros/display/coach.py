@@ -91,15 +91,17 @@ class Plan:
 
 def outlook(phase: Phase, band: Band, misses_m: Sequence[float] = ()) -> Outlook:
     entropy = phase.transits.entropy
+    advice = advise(entropy.estimate, band)
     to_go, note = episodes_to_go(phase.transits, band, misses_m, turns=phase.turns), ""
-    if to_go == math.inf:
+    if to_go == math.inf and advice == Advice.TOO_EARLY:
+        to_go = math.nan  # the score may be in the band already
+    elif to_go == math.inf:
         if entropy.h_g_corrected < band.low:
             note = "paths near the known ones cannot vary that much; vary the placement"
         elif entropy.placement_varies and entropy.straight_line_h_g > band.high:
             note = f"placement alone gives {entropy.straight_line_h_g:.2f}; vary it less"
         else:
             note = f"more than {horizon(entropy.n)} episodes would be needed"
-    advice = advise(entropy.estimate, band)
     return Outlook(phase.name, band, advice, entropy.h_g_corrected, to_go, note)
 
 
@@ -114,7 +116,7 @@ def quicker_curation(phases: Sequence[Phase], outlooks: Sequence[Outlook]) -> Cu
     ]
     edges = [(each.band.low, each.band.high) for each in outlooks]
     band = Band(*np.average(edges, axis=0, weights=[len(each) for each in members]))
-    to_go = np.nanmax([each.episodes_to_go for each in outlooks])
+    to_go = np.nanmax([0, *(each.episodes_to_go for each in outlooks)])
     return curation([phase.transits for phase in phases], members, band, to_go)
 
 

@@ -33,6 +33,7 @@ GREY = "bold color(231) on color(240)"
 MARGIN = (0, 1)
 CAPTION_LINES = 2  # around the big digits
 MIN_CURVE_WIDTH = 36
+BIG_ADVICE_WIDTH = 106
 
 
 class Dashboard:
@@ -82,7 +83,7 @@ class Page:
         state = take(_state(board, tall=height >= 20), 3)
         problems = take(_problems(board.problems), height // 4)
         verdict = take(_verdict(board.verdict), 3)
-        guidance = take(_advice(board, tall=height >= 36), height // 3)
+        guidance = take(_advice(board, options.max_width, height), height // 2)
         prompt = take(_prompt(board), 2)
         routes = take(_other_routes(board.guidance), 2)
         transit = take(Padding(_transit(board), MARGIN), 2)
@@ -104,7 +105,7 @@ def summary(board: Board) -> RenderableType:
     if board.entropy is None:
         return Text("No score was received.")
     title = _text(f"H_G, {wording.frame(board.score_frame)}, {wording.counts(board.entropy)}")
-    return Group(title, _scores(board.entropy), _advice(board, tall=False))
+    return Group(title, _scores(board.entropy), _advice(board))
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -185,23 +186,26 @@ def _table(first: str, headers: Iterable[str]) -> Table:
     )
 
 
-def _advice(board: Board, tall: bool) -> RenderableType:
-    """One bar per phase, whose colour says the advice from afar."""
+def _advice(board: Board, width: int = 0, height: int = 0) -> RenderableType:
+    """One bar per phase, whose colour says the advice from afar. Given room, so do its letters."""
     if board.guidance is None:
         return Group()
     phases = board.guidance.phases
-    width = min(max((len(phase.name) for phase in phases), default=0), 12)
+    is_large = width >= BIG_ADVICE_WIDTH and height >= 26 + 4 * len(phases)
+    name_width = min(max((len(phase.name) for phase in phases), default=0), 12)
     bars = []
     for phase in phases:
+        to_go, band = advice.to_go(phase), f"band {wording.interval(phase.band)}"
+        bar: RenderableType
+        if is_large:
+            bar = Table.grid(Column(width=28), Column())
+            facts = Group(*(_one_line(_text(words)) for words in (phase.name, to_go, band)))
+            bar.add_row(facts, digits.big_words(phase.advice))
+        else:
+            name = f"{phase.name:{name_width}.{name_width}}"
+            bar = _one_line(_text(f"{name}   {phase.advice.upper():18}   {to_go:24}   {band}"))
         colour = Color.from_rgb(*(255 * part for part in advice.COLOURS[phase.advice]))
-        words = (
-            f"{phase.name:{width}.{width}}   {phase.advice.upper():18}   "
-            f"{advice.to_go(phase):24}   band {wording.interval(phase.band)}"
-        )
-        style = Style(color="color(16)", bgcolor=colour, bold=True)
-        bars.append(
-            Padding(_one_line(_text(words)), (int(tall and len(phases) <= 3), 1), style=style)
-        )
+        bars.append(Padding(bar, MARGIN, style=Style(color="color(16)", bgcolor=colour, bold=True)))
     notes = [advice.curation(board.guidance, board.dataset)]
     notes += [f"{phase.name}: {phase.note}" for phase in phases if phase.note]
     return Group(*bars, *(Padding(_text(note), MARGIN) for note in notes if note))

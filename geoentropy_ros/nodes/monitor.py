@@ -35,6 +35,7 @@ OVERLAYS = {
 }
 CHART = topics.Topic(f"{topics.NAMESPACE}/chart", Image, latched=True)
 
+NO_STATUS = Status(hand=[math.nan] * 3, target=[math.nan] * 7)
 START_UP_S = 10.0  # how long a collector may take to appear
 SILENCE_S = 3.0  # and how long it may then be silent
 
@@ -53,7 +54,7 @@ class Monitor(Node):
         self._trail: Sequence[float] = ()
         self._trail_frame = ""
         self._scene = overlays.Scene.of(History())
-        self._status = Status(hand=[math.nan] * 3, target=[math.nan] * 7)
+        self._status = NO_STATUS
         self._guidance: Guidance | None = None  # the latest, on its way to the board
         self._plan: coach.Plan | None = None
         self._faded = False  # the past transits, behind a corridor
@@ -123,8 +124,8 @@ class Monitor(Node):
 
     def _on_tick(self) -> None:
         if time.monotonic() > self._silent_after and not self._board.silent:
-            self._trail = ()
-            self._show(self._board.without_collector(), self._draw_live)
+            self._trail, self._status = (), NO_STATUS
+            self._show(self._board.without_collector(), self._replan, self._draw_live)
         else:
             self._display.show(self._board)  # follows a resized window, and covers stray output
 
