@@ -4,12 +4,11 @@ import fcntl
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from geoentropy_ros.audit.scoreboard import Progress
 from geoentropy_ros.datasets.dataset import Dataset
-from geoentropy_ros.datasets.recorded import MANIFEST_FILE, read_manifest
 from geoentropy_ros.episodes.episode import Episode
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.errors import UserError
@@ -30,6 +29,7 @@ from geoentropy_ros.policy.weights import Initialiser, from_checkpoint, from_ima
 from geoentropy_ros.prior.config import PriorConfig
 
 PRIOR, SCRATCH = "prior", "scratch"
+_UNNAMED_ROBOT = "inferred"  # a profile that was guessed from a bag's topics
 _LOCK_FILE = ".training"
 _REPORT_PERIOD_S = 30.0
 _PRIOR_RATE_HZ = 30.0
@@ -41,7 +41,7 @@ class Plan:
     init: str | Path = PRIOR  # or SCRATCH, or a checkpoint's folder
     cameras: Sequence[str] = ()  # all, if none is named
     backbone: Path | None = None  # ImageNet's ResNet-18, if not from the model hub
-    prior: PriorConfig = field(default_factory=PriorConfig)  # but for its image size and rate
+    prior: PriorConfig | None = None  # but for its image size and rate; None: as suits the robot
     robot: Profile | None = None  # of a data set that does not name its own
 
 
@@ -55,10 +55,14 @@ class Reporter:
 
 def train(dataset: Dataset, out: Path, plan: Plan, reporter: Reporter | None = None) -> Run | None:
     """Train into `out`, or go on with the run there. Under torchrun only the leader gets it."""
+    if dataset.profile and dataset.profile.name != _UNNAMED_ROBOT:
+        plan = replace(plan, robot=dataset.profile)
     with join_team() as team:
         if plan.preset.recipe.batch < team.size:
             raise UserError(f"{team.size} processes need a --batch of at least {team.size}.")
         trainer = _Trainer(team, reporter if reporter and team.leads else Reporter())
+        if plan.preset.architecture.backbone == "resnet18" and team.device.type == "cpu":
+            trainer.reporter.say("Without a GPU a step takes seconds. --preset small suits a CPU.")
         run = trainer.train(dataset, survey(dataset, plan.preset, plan.cameras), out, plan)
         return run if team.leads else None
 
@@ -93,7 +97,7 @@ class _Trainer:
             with read_training_data(
                 dataset, layout, preset, preset.recipe.seed, out, self.reporter.progress
             ) as data:
-                run = _planned_run(dataset, data, plan)
+                run = _planned_run(data, plan)
                 run = continued(earlier, run, out) if earlier else run
                 self._introduce(run)
                 steps = train_network(
@@ -114,7 +118,9 @@ class _Trainer:
         """The folder of a policy pretrained on the prior. It is made once, and then found."""
         preset, size = plan.preset.pretraining(), layout.image_size
         rate_hz = min(preset.max_rate_hz, _PRIOR_RATE_HZ)
-        config = plan.prior.model_copy(update={"image_size": size, "rate_hz": rate_hz})
+        robot = plan.robot
+        usual = PriorConfig.for_robot(robot) if robot and robot.scene else PriorConfig()
+        config = (plan.prior or usual).model_copy(update={"image_size": size, "rate_hz": rate_hz})
         inputs = preset.architecture, preset.recipe, preset.prior_episodes, config, plan.backbone
         folder, dataset = (
             cache_path("priors", *inputs),
@@ -154,6 +160,8 @@ class _Trainer:
             say(note)
         if source.left_out:
             say(f"Left out: {count_reasons(source.left_out)}.")
+        if source.repaired:
+            say(f"Episodes with repairs or notes: {len(source.repaired)}; {RECORD_FILE} has them.")
         if source.idle_trimmed_s:
             say(f"Trimmed {source.idle_trimmed_s:.1f} s of idle starts.")
         if run.step:
@@ -171,10 +179,8 @@ class _Trainer:
         return run
 
 
-def _planned_run(dataset: Dataset, data: TrainingData, plan: Plan) -> Run:
+def _planned_run(data: TrainingData, plan: Plan) -> Run:
     source = data.spec.trained_on.model_copy(update={"init": str(plan.init)})
-    recorded = (dataset.path / MANIFEST_FILE).is_file()
-    profile = read_manifest(dataset.path).profile if recorded else plan.robot
-    robot = {"robot": profile.name, "frame": profile.frame} if profile else {}
+    robot = {"robot": plan.robot.name, "frame": plan.robot.frame} if plan.robot else {}
     spec = data.spec.model_copy(update={"trained_on": source, **robot})
     return Run(spec=spec, recipe=plan.preset.recipe, samples=len(data.training))

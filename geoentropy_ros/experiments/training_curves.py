@@ -46,9 +46,8 @@ def _draw(curve: Sequence[CurvePoint], path: Path) -> None:
                 axes.plot(steps, values, ".-", color=_COLOURS[label], label=label)
         axes.set(title=title, xlabel="step")
         if "kl" in lines:  # it falls by orders of magnitude
-            axes.set_yscale("log")
-        else:
-            axes.set_ylim(bottom=0)
+            axes.set_yscale("symlog", linthresh=1e-4)
+        axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False)
     figure.savefig(path)

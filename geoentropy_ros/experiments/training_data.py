@@ -114,6 +114,7 @@ def read_training_data(
                 h_g=h_g if math.isfinite(h_g) else None,
                 idle_trimmed_s=round(trimmed_s, 3),
                 notes=dataset.notes,
+                repaired={each.id: each.notes for each in usable if each.notes},
             ),
         )
         yield TrainingData(spec, samples, Samples(validation, cache) if validation else None)

@@ -87,7 +87,7 @@ class Act(nn.Module):
         seen = self.backbone(self._pixels(images)).unflatten(0, (batch, cameras))
         image_places = self.backbone.get_buffer("places")
         if self.camera_tags is not None:
-            seen = seen + self.camera_tags + image_places
+            seen = seen + self.camera_tags
         inputs = torch.stack([self.latent(latent), self.state(state)], dim=1)
         memory = torch.cat([inputs, seen.flatten(1, 2)], dim=1)
         places = torch.cat([self.input_places, image_places.repeat(cameras, 1)])

@@ -1,12 +1,25 @@
 """Networks that turn (N, 3, H, W) normalised images into (N, tokens, width) features."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from geoentropy_ros.policy.transformer import grid_sinusoids
+
+_PATCH_PX, _PATCH_FEATURES, _KEYPOINTS = 4, 32, 16
+_SHARPNESS = 4  # of the keypoints' softmax; with less, they start as the whole image's middle
+
+Convolution = Callable[[Tensor, Tensor, Tensor], Tensor]  # 3 × 3, of an input, a weight and a bias
+
+
+def use_convolution(network: nn.Module, convolve: Convolution | None) -> None:
+    """Have a ResNet compute its unstrided convolutions in another way. None is the plain one."""
+    for module in network.modules():
+        if isinstance(module, FrozenNorm):
+            module.convolve = convolve
 
 
 class FrozenNorm(nn.Module):
@@ -16,6 +29,7 @@ class FrozenNorm(nn.Module):
     bias: Tensor
     running_mean: Tensor
     running_var: Tensor
+    convolve: Convolution | None = None
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -26,6 +40,8 @@ class FrozenNorm(nn.Module):
         scale = self.weight * (self.running_var + 1e-5).rsqrt()
         weight = conv.weight * scale[:, None, None, None]
         bias = self.bias - self.running_mean * scale
+        if self.convolve and conv.stride == (1, 1):
+            return self.convolve(x, weight, bias)
         return functional.conv2d(x, weight, bias, conv.stride, conv.padding)
 
 
@@ -69,32 +85,26 @@ class ResNet18(nn.Module):
 
 
 class Keypoints(nn.Module):
-    """Four convolutions. The tokens are a coarse grid, and one of where fine features lie.
+    """One token an image: where each of a few learned features lies, and how far it spreads.
 
-    A feature's mean position follows an object smoothly, so few episodes teach it.
+    These follow an object smoothly across the image, so few episodes teach them.
     """
 
     pixels: Tensor
 
-    def __init__(self, width: int, image_size: tuple[int, int], channels: int = 32) -> None:
+    def __init__(self, width: int, image_size: tuple[int, int]) -> None:
         super().__init__()
-        self.fine = nn.Sequential(nn.Conv2d(3, channels, 4, 4), nn.ReLU())
-        self.heat = nn.Conv2d(channels, channels, 1)
-        self.coarse = nn.Sequential(
-            nn.Conv2d(channels, channels, 3, 2, 1),
-            nn.GroupNorm(4, channels),
-            nn.ReLU(),
-            nn.Conv2d(channels, width, 3, 2, 1),
-        )
-        self.project = nn.Linear(2 * channels, width)
-        fine = [side // 4 for side in image_size]
-        pixels = torch.cartesian_prod(*(torch.linspace(-2, 2, side) for side in fine))
-        self.register_buffer("pixels", pixels, persistent=False)
-        grid = grid_sinusoids(math.ceil(fine[0] / 4), math.ceil(fine[1] / 4), width)
-        self.register_buffer("places", functional.pad(grid, (0, 0, 1, 0)), persistent=False)
+        self.patches = nn.Conv2d(3, _PATCH_FEATURES, _PATCH_PX, _PATCH_PX)
+        self.heat = nn.Linear(_PATCH_FEATURES, _KEYPOINTS, bias=False)
+        self.project = nn.Linear(4 * _KEYPOINTS, width)
+        axes = (torch.linspace(-3, 3, side // _PATCH_PX) for side in image_size)
+        pixels = torch.cartesian_prod(*axes)
+        self.register_buffer("pixels", torch.cat([pixels, pixels**2], dim=1), persistent=False)
+        self.register_buffer("places", torch.zeros(1, width), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        fine = self.fine(images)
-        points = (4 * self.heat(fine).flatten(2)).softmax(dim=-1) @ self.pixels
-        grid = self.coarse(fine).flatten(2).transpose(1, 2)
-        return torch.cat([self.project(points.flatten(1))[:, None], grid], dim=1)
+        features = self.patches(images).relu_().flatten(2)
+        heat = ((_SHARPNESS * self.heat.weight) @ features).softmax(dim=-1)
+        mean, square = (heat @ self.pixels).chunk(2, dim=-1)
+        spread = (square - mean * mean + 0.01).sqrt()
+        return self.project(torch.cat([mean, spread], dim=-1).flatten(1))[:, None]

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-_REVISION = 1  # raise it when the network, or what the prior shows, changes
+_REVISION = 2  # raise it when the network, or what the prior shows, changes
 
 
 def cache_path(kind: str, *inputs: object) -> Path:

@@ -151,4 +151,6 @@ def _interface_digest(spec: PolicySpec) -> str:
 
 
 def _damaged(path: Path, cause: str) -> UserError:
-    return UserError(f"{path} is damaged: {cause}. Restore it from a copy, or train again.")
+    return UserError(
+        f"{path} is damaged: {cause}. Restore a copy, or delete its folder and train again."
+    )

@@ -20,7 +20,7 @@ class Policy:
     """Keeps nothing from one call to the next. Call it from one thread at a time."""
 
     def __init__(self, spec: PolicySpec, network: Engine, engine: str) -> None:
-        self.spec, self.engine, self._network = spec, engine, network
+        self.spec, self.engine, self.network = spec, engine, network
         self._normaliser = Normaliser(spec.statistics, spec.architecture.relative_actions)
 
     def predict(self, images: Mapping[str, np.ndarray], state: np.ndarray) -> np.ndarray:
@@ -36,7 +36,7 @@ class Policy:
         ):
             raise UserError(f"The state must be a finite x y z qx qy qz qw closure, not {state}.")
         prepared = np.stack([self._image(images, name) for name in self.spec.cameras])
-        outputs = self._network(prepared[None], self._normaliser.state(state[None]))
+        outputs = self.network(prepared[None], self._normaliser.state(state[None]))
         return self._normaliser.actions(state, outputs[0])
 
     def _image(self, images: Mapping[str, np.ndarray], name: str) -> np.ndarray:

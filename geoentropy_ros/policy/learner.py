@@ -6,10 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from geoentropy_ros.policy import winograd
 from geoentropy_ros.policy.act import Act, kl_divergence, masked_l1
+from geoentropy_ros.policy.backbones import use_convolution
 from geoentropy_ros.policy.batches import Batch
 from geoentropy_ros.policy.checkpoint import Tensors
 from geoentropy_ros.policy.dropout import Dropout
+from geoentropy_ros.policy.memory import keep_freed_memory
 from geoentropy_ros.policy.observation import POSITION, Normaliser
 from geoentropy_ros.policy.presets import Recipe
 from geoentropy_ros.policy.samples import Samples
@@ -47,6 +50,9 @@ class _Losses(nn.Module):
 
 class Learner:
     def __init__(self, network: Act, recipe: Recipe, team: Team) -> None:
+        if team.device.type == "cpu":
+            keep_freed_memory()
+            use_convolution(network, winograd.convolve)
         self.network, self._recipe, self._team = network.to(team.device), recipe, team
         self._losses: nn.Module = _Losses(network, recipe, team.device)
         if team.size > 1:  # which also gives every process the leader's weights

@@ -54,18 +54,21 @@ def _compile(
     """The model in the first precision that agrees with torch."""
     import torch
 
+    from geoentropy_ros.policy import winograd
+    from geoentropy_ros.policy.backbones import use_convolution
     from geoentropy_ros.policy.torch_engine import load_network
 
     network, inputs = load_network(spec, weights), probe_inputs(spec)
     example = tuple(map(torch.from_numpy, inputs))
     expected = network(*example).numpy()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that a trace fixes the shapes, which is meant
-        traced = torch.jit.trace(network, example, check_trace=False)
-        model = openvino.convert_model(
-            traced, example_input=example, input=[x.shape for x in inputs]
-        )
     for precision in precisions:
+        # Winograd's maps magnify rounding, of which bf16 has enough.
+        use_convolution(network, winograd.convolve_densely if precision == "f32" else None)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # that a trace fixes the shapes, which is meant
+            traced = torch.jit.trace(network, example, check_trace=False)
+            shapes = [x.shape for x in inputs]
+            model = openvino.convert_model(traced, example_input=example, input=shapes)
         compiled = core.compile_model(
             model, "CPU", config | {"INFERENCE_PRECISION_HINT": precision}
         )

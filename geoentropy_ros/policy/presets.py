@@ -57,7 +57,7 @@ _PAPER = Recipe(
     steps=100_000, batch=8, learning_rate=1e-5, anneal=False, max_gradient_norm=10.0, dropout=0.1
 )
 _SMALL = Recipe(
-    steps=3000,
+    steps=2000,
     batch=32,
     learning_rate=2e-3,
     anneal=True,
@@ -106,6 +106,6 @@ PRESETS = {
         image_size=(64, 64),
         keeps_image_shape=False,
         max_rate_hz=10.0,
-        prior_recipe=_SMALL.model_copy(update={"steps": 2000}),
+        prior_recipe=_SMALL.model_copy(update={"steps": 1500}),
     ),
 }

@@ -25,6 +25,7 @@ class Demonstration:
     actions: np.ndarray  # (N, 8)
     frames: np.ndarray  # (N, cameras) indices in the cache
     trimmed_s: float
+    notes: tuple[str, ...]  # what was repaired or bridged
 
 
 def demonstration(
@@ -34,6 +35,8 @@ def demonstration(
     episode = resample_episode(episode, rate_hz)
     if missing := [name for name in cameras if name not in episode.cameras]:
         raise UserError(f"no images from {', '.join(missing)}")
+    if episode.pose.quaternions is None:
+        raise UserError("the poses have no orientation, which a policy must command")
     first = round(idle_start_s(episode) * rate_hz)
     rows = range(first, len(episode.pose))
     if len(rows) < 2:
@@ -45,6 +48,7 @@ def demonstration(
         actions(episode, settings)[first:],
         np.array(frames).T,
         first / rate_hz,
+        episode.notes,
     )
 
 

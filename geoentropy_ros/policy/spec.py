@@ -58,6 +58,7 @@ class Provenance(Config):
     episodes: tuple[str, ...]
     validation_episodes: tuple[str, ...] = ()
     left_out: dict[str, str] = Field(default_factory=dict)  # reasons, by episode
+    repaired: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # notes, by episode
     h_g: float | None = None  # of the training episodes
     idle_trimmed_s: float = 0.0  # cut from the starts of all episodes together
     init: str = "scratch"
