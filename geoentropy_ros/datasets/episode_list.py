@@ -56,7 +56,7 @@ def read_episode_list(file: Path) -> EpisodeList:
     document = _read_document(file)
     if (version := document.get("format_version")) != FORMAT_VERSION:
         raise UserError(
-            f"{file} has format version {version}, and this release reads version "
+            f"{file} has format version {version!r}, and this release reads version "
             f"{FORMAT_VERSION}. If a later release wrote it, upgrade geoentropy_ros."
         )
     listing = parse_config(EpisodeList, document, file)
