@@ -1,5 +1,6 @@
 """The `monitor` node: shows what the collector publishes, in the terminal and in RViz."""
 
+import gc
 import math
 import sys
 import time
@@ -17,7 +18,6 @@ from visualization_msgs.msg import MarkerArray
 
 from geoentropy_ros.display import coach
 from geoentropy_ros.display.board import Activity, Board
-from geoentropy_ros.display.chart import chart
 from geoentropy_ros.display.dashboard import Dashboard
 from geoentropy_ros.display.lines import Lines
 from geoentropy_ros.display.painter import Job, Painter
@@ -56,6 +56,8 @@ class Monitor(Node):
         self._scene = overlays.Scene.of(History())
         self._status = NO_STATUS
         self._guidance: Guidance | None = None  # the latest, on its way to the board
+        self._charted: Guidance | None = None  # each History leads to one, so it dates the chart
+        self._has_chart = False
         self._plan: coach.Plan | None = None
         self._faded = False  # the past transits, behind a corridor
         self._dataset: str | None = None
@@ -72,8 +74,9 @@ class Monitor(Node):
         topics.VERDICT.subscribe(self, self.on_verdict)
         self.create_timer(1.0, self._on_tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-        self._painter = Painter()
+        self._painter, self._charter = Painter(), Painter()
         self._cleanup.callback(self._painter.close)
+        self._cleanup.callback(self._charter.close)
         self._guide = Guide(self, lambda: self._painter.request(self._replan), self._pass_on)
         self._cleanup.callback(self._guide.close)
         self._display = _open_display(output)
@@ -121,8 +124,10 @@ class Monitor(Node):
 
     def _on_guidance(self) -> None:
         self._show(replace(self._board, guidance=self._guidance), self._draw_guidance)
+        self._update_chart()
 
     def _on_tick(self) -> None:
+        self._update_chart()
         if time.monotonic() > self._silent_after and not self._board.silent:
             self._trail, self._status = (), NO_STATUS
             self._show(self._board.without_collector(), self._replan, self._draw_live)
@@ -144,11 +149,24 @@ class Monitor(Node):
         return ()
 
     def _pass_on(self, guidance: Guidance) -> None:
-        """On the guide's thread: hand the advice to the node's own, and draw the chart."""
+        """On the guide's thread: hand the advice to the node's own."""
         self._guidance = guidance
         self._advised.trigger()
-        board = replace(self._board, guidance=guidance)
-        self._chart.publish(image_message(guidance.header, chart(board.history, board.band)))
+
+    def _update_chart(self) -> None:
+        """Matplotlib takes longer to load than all the rest, so it waits for a viewer."""
+        if self._charted is not self._board.guidance and self._chart.get_subscription_count():
+            self._charted = self._board.guidance
+            self._charter.request(self._draw_chart)
+
+    def _draw_chart(self) -> None:
+        from geoentropy_ros.display.chart import chart
+
+        if not self._has_chart:
+            self._has_chart = True
+            gc.freeze()  # no garbage collection then walks through that import
+        picture = chart(self._board.history, self._board.band)
+        self._chart.publish(image_message(Header(frame_id=self._frame()), picture))
 
     # The rest runs on the painter's thread.
 
