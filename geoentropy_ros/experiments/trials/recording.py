@@ -1,8 +1,6 @@
 """What is recorded of a rollout."""
 
-import os
-
-from geoentropy_ros.control.senses import _as_deployed
+from geoentropy_ros.control.senses import as_deployed
 from geoentropy_ros.episodes.deployment import Transform
 from geoentropy_ros.episodes.profile import GripperSource, PoseSource, Profile
 
@@ -13,8 +11,8 @@ def rollout_profile(profile: Profile) -> Profile:
     """The arm's topics in deployment, with the policy's commands in place of the operator's."""
     deployment = profile.deploy
     assert deployment is not None
-    deployed, arm = _as_deployed(profile, deployment), deployment.arm
-    topic = (arm.humble_topic if os.environ.get("ROS_DISTRO") == "humble" else None) or arm.topic
+    deployed, arm = as_deployed(profile, deployment), deployment.arm
+    topic = arm.current_topic()
     pose, extra = None, (*profile.extra_topics, *deployed.extra_topics)
     if not arm.pose_frame == (deployment.tool_offset or Transform()) == Transform():
         extra += (topic,)  # these are poses of another link, or in another frame

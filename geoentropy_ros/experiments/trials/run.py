@@ -55,7 +55,7 @@ class Run:
         """Go on until the plan is finished or the operator quits."""
         self._bench.say("Checking the checkpoints...")
         for _ in range(2):  # the first load may compile it
-            self._load_s = max(map(self._load, self._plan.checkpoints))
+            self._load_s = max(self._load(each, blind=False) for each in self._plan.checkpoints)
         history = self._log.history
         while trial := history.next_trial():
             self._bench.say(f"\nTrial {trial.number} of {len(history.trials)}")
@@ -67,15 +67,15 @@ class Run:
             finally:
                 self._log.void_unfinished("its run was ended")
 
-    def _load(self, checkpoint: Checkpoint) -> float:
-        """Returns the seconds that it took. No error names the checkpoint."""
+    def _load(self, checkpoint: Checkpoint, *, blind: bool = True) -> float:
+        """Returns the seconds that it took."""
         check_unchanged(self._plan)
         began = time.monotonic()
         try:
             self._bench.load(checkpoint.folder)
         except RefusedError as refusal:
-            cause = str(refusal).replace(checkpoint.folder, "CHECKPOINT")
-            raise UserError(f"act_policy did not load one of the checkpoints: {cause}") from None
+            cause = "Run this again to learn why." if blind else refusal
+            raise UserError(f"act_policy did not load a checkpoint. {cause}") from None
         return time.monotonic() - began
 
     def _prepare_arm(self) -> bool:
@@ -90,7 +90,7 @@ class Run:
             try:
                 reason = self._bench.move("release" if key == "o" else "return").stop_reason
                 missing.discard(reason)
-                self._bench.say(f"  Still: {reason}.")
+                self._bench.say(f"  Standing: {reason}.")
             except RefusedError as refusal:
                 self._bench.say(f"  {refusal}")
         return True
@@ -117,7 +117,7 @@ class Run:
             bench.end_episode("void")
             raise
         log.add("stopped", trial=trial.number, **motion._asdict())
-        bench.say(f"  Still after {motion.duration_s:.1f} s: {motion.stop_reason}.")
+        bench.say(f"  Standing after {motion.duration_s:.1f} s: {motion.stop_reason}.")
         self._judge(trial, episode)
         return True
 
