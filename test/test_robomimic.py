@@ -82,6 +82,13 @@ def test_each_programs_conventions_give_one_episode(write, arrays, env_args, att
     assert numbers_seen(episode.cameras["agentview"], [0, 0, 51, 90]) == [0, 0, 51, 90]
 
 
+def test_fingers_that_start_half_closed_make_no_release(write):
+    fingers = FINGERS.copy()
+    fingers[:8] = np.outer(np.linspace(0.02, 0.04, 8), [1, -1])
+    episode = open_robomimic(write(ROBOSUITE | {"obs/robot0_gripper_qpos": fingers})).load("demo_0")
+    np.testing.assert_allclose(episode.gripper.closure, CLOSURE, atol=1e-9)
+
+
 def test_a_mask_picks_demonstrations(write):
     assert open_robomimic(write(), ReadOptions(mask="valid")).ids == ["demo_0", "demo_10"]
     with pytest.raises(UserError, match="Did you mean 'valid'"):

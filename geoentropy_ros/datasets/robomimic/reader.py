@@ -174,9 +174,13 @@ class _Reader:
                 or hdf5.json_attribute(self.data, "problem_info").get("language_instruction")
                 or self.env_args.get("env_name")
             )
+            tracks = self.layout.tracks(t, values)
+            if self.source in ("robosuite", "LIBERO") and "commanded_gripper" in tracks:
+                command = tracks["commanded_gripper"]
+                tracks["gripper"] = sources.without_settling(tracks["gripper"], command)
             return Episode(
                 name,
-                **self.layout.tracks(t, values),
+                **tracks,
                 cameras=cameras,
                 success=bool(demo.attrs.get("success", rewarded)),
                 task=str(task or ""),

@@ -3,11 +3,15 @@
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from geoentropy_ros.datasets.channels.selection import Features
+from geoentropy_ros.episodes.episode import GripperTrack
 from geoentropy_ros.errors import UserError
 
 _ROBOSUITE, _GYM = 1, 2  # the `type` in `env_args`; Isaac Lab calls itself Gym
 USUAL_RATE_HZ = 20.0  # of robosuite, and of Isaac Lab's manipulation tasks
+_SETTLING_S = 1.0
 
 
 def recognise(
@@ -49,3 +53,11 @@ def stated_rate(env_args: dict[str, Any]) -> float | None:
     with suppress(KeyError, TypeError, ZeroDivisionError):
         return round(1 / (env_args["sim_args"]["dt"] * env_args["sim_args"]["decimation"]), 6)
     return None
+
+
+def without_settling(gripper: GripperTrack, command: GripperTrack) -> GripperTrack:
+    """robosuite starts its fingers half closed. Their drift to open is no release."""
+    resting = np.logical_and.accumulate((command.closure < 0.5) & (command.t <= _SETTLING_S))
+    if not resting.any():
+        return gripper
+    return GripperTrack(gripper.t, np.where(resting, gripper.closure[resting][-1], gripper.closure))
