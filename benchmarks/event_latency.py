@@ -48,7 +48,9 @@ def main():
         with closing(Store(folder, profile)) as store:
             for _ in range(STORED):
                 add_episode(store, pick_and_place(rng, "", radius_m=0.1, rate_hz=30))
-        processes.start([sys.executable, "-c", TIMED_MONITOR, str(log)])
+        processes.start(
+            [sys.executable, "-c", TIMED_MONITOR, str(log), "--ros-args", "-p", "band:=0.4"]
+        )
         processes.start(NodeSpec("collector", {"dataset": str(folder)}).command())
         robot.wait_for_subscribers()
         for _ in range(PLAYED):

@@ -66,9 +66,11 @@ class PolicyRig:
 
 
 @contextmanager
-def policy_rig(node, arm, folder, *parameters, confirmed=True, popen=None, limits=PATIENT):
+def policy_rig(
+    node, arm, folder, *parameters, confirmed=True, popen=None, limits=PATIENT, tool_m=TOOL_M
+):
     rig = PolicyRig(node, arm, folder)
-    offset = {} if rig.is_arx else {"position": [0, 0, TOOL_M]}
+    offset = {} if rig.is_arx else {"position": [0, 0, tool_m]}
     deploy = {"limits": limits, **({"workspace": BOX, "tool_offset": offset} if confirmed else {})}
     profile = {"extends": rig.robot, "cameras": {"wrist": {"topic": "/wrist/color/image_raw"}}}
     (folder / "robot.yaml").write_text(yaml.safe_dump({**profile, "deploy": deploy}))

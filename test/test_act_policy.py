@@ -174,3 +174,16 @@ def test_a_dry_run_only_draws(ros_node, tmp_path):
         assert (len(chunk.points), chunk.header.frame_id) == (20, "arx_home")
         assert "dry run" in rig.call("start").message
         assert ros_node.count_publishers("/arm_cmd") == 0
+
+
+def test_a_wrong_tool_offset_is_refused_with_the_right_one(ros_node, tmp_path):
+    with policy_rig(ros_node, CommandedUr(), tmp_path, tool_m=0.08) as rig:
+        rig.refusal("7.0 cm and 0° off")
+        assert "position: [0.0, 0.0, 0.15]" in rig.call("release").message
+        assert rig.arm.targets == []
+
+
+def test_another_models_gripper_is_refused(ros_node, tmp_path):
+    with policy_rig(ros_node, CommandedArx(end_type=0), tmp_path) as rig:
+        rig.refusal("outside the profile's")
+        assert rig.arm.targets == []

@@ -68,6 +68,7 @@ def test_the_start_pose_is_remembered_from_the_data_set_and_can_be_reset(tmp_pat
     ("events", "steps"),
     [
         ("none", [(2.0, [[0.6, 0, 0.05]], None), REST]),
+        ("pauses", [(2.0, [[0.6, 0, 0.05]], None), REST]),
         ("close,open,close,open", [*task(0), REST, *task(1)]),
     ],
 )

@@ -75,7 +75,7 @@ def test_a_pose_in_another_frame_than_the_arm_is_a_warning(tmp_path):
     rig.play(episode)
     elsewhere = rig.profile.model_copy(update={"frame": "camera"})
     messages = encode_episode(replace(episode, target=episode.pose), elsewhere, rig.now_ns)
-    rig.send(message for message in messages if message.topic == "/target_pose")
+    rig.send(message for message in messages if message.topic == "/object_pose")
     texts = {finding.name: finding.text for finding in rig.session.findings()}
     assert "in the frame 'camera', and are used as if they were in 'base_link'" in texts["target"]
     assert "frame" not in texts["pose"]

@@ -130,3 +130,9 @@ def test_the_operator_changes_mid_run_and_a_stall_is_reported(ros_node, tmp_path
         verdict = call(ros_node, "toggle").message
     assert "2 of 2 transits; pose (/tool_pose): silent" in verdict
     assert open_dataset(tmp_path).load("0").operator == "second"
+
+
+def test_replay_refuses_to_play_beside_a_robot(ros_node):
+    Arm(ros_node)
+    with start_node("replay", {"stderr": subprocess.PIPE, "text": True}, wait=3.0) as replay:
+        assert "a robot may be running here" in replay.communicate(timeout=60)[1]

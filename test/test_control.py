@@ -10,10 +10,12 @@ from scipy.spatial.transform import Rotation
 
 from geoentropy_ros.control import readiness
 from geoentropy_ros.control.loop import ControlLoop, Reading
+from geoentropy_ros.control.operator import Operator
 from geoentropy_ros.control.runner import Observation, PolicyRunner
 from geoentropy_ros.episodes.deployment import Limits
 from geoentropy_ros.episodes.fields import Box
 from geoentropy_ros.episodes.profile import load_profile, shipped_profiles
+from geoentropy_ros.errors import UserError
 
 BOX = Box(low=(0.2, -0.3, 0.0), high=(0.7, 0.3, 0.4))
 START = np.array([0.25, 0.0, 0.02, 1.0, 0, 0, 0, 0])
@@ -140,3 +142,44 @@ def test_a_checkpoint_for_other_cameras_or_another_frame_is_named():
 def test_no_real_arm_ships_with_a_confirmed_workspace(name):
     deploy = load_profile(name).deploy
     assert deploy is None or (deploy.workspace, deploy.tool_offset) == (None, None)
+
+
+def test_hitting_the_keyboard_stops_the_arm_and_never_starts_it():
+    typed = {0.0: ["g"], 0.06: ["g"], 0.5: ["o"], 2.0: ["h", "g"], 4.0: ["g"]}
+    presses = iter(typed.values())
+    operator = Operator(SimpleNamespace(read=lambda repeating: next(presses)))
+    requests = [operator.request(now, is_moving=now == 0) for now in typed]
+    assert requests == ["stop", None, None, None, "start"]
+
+
+def test_a_program_that_was_frozen_does_not_carry_on():
+    assert "stood still for 1.0 s" in drive(line(0.1), [PERIOD_S] * 5 + [1.0])[1].reason
+
+
+def test_the_tool_stays_in_the_arms_range_of_angles():
+    tilted = np.r_[START[:3], Rotation.from_euler("y", 1.6).as_quat(), 0]
+    loop, level = ControlLoop(BOX, Limits(rpy_rad=1.3), 50), np.r_[START[:3], 0, 0, 0, 1, 0]
+    loop.return_to(0, Reading(level), tilted)
+    for step in range(1, 400):
+        loop.step(step * PERIOD_S, Reading(loop.command))
+    assert "would turn past 1.3 rad" in loop.reason
+    assert Rotation.from_quat(loop.command[3:7]).magnitude() == pytest.approx(1.3, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("commanded", "measured", "kept"),
+    [(1.0, 0.4, 1.0), (1.0, 0.0, 0.0), (None, 0.95, 1.0), (None, 0.4, None), (0.0, 0.6, None)],
+)
+def test_arming_never_drops_what_the_gripper_holds(commanded, measured, kept):
+    loop, reading = ControlLoop(BOX, Limits(), 50), Reading(np.r_[START[:7], measured])
+    loop.command = None if commanded is None else np.r_[START[:7], commanded]
+    if kept is None:
+        with pytest.raises(UserError, match="may be holding"):
+            loop.return_to(0, reading, START)
+        loop.release(0, reading)
+        for step in range(1, 250):
+            loop.step(step * PERIOD_S, reading)
+        assert "does not move as told" in loop.reason
+    else:
+        loop.return_to(0, reading, START)
+        assert loop.step(PERIOD_S, reading)[7] == kept

@@ -142,6 +142,25 @@ def test_a_gripper_that_rests_closed_before_and_after_the_task():
     assert_pick_and_place(scripted(steps, closure=1.0))
 
 
+@pytest.mark.parametrize(("grasp", "release"), [(0.22, 0.0), (0.9, 0.7)])
+def test_small_strokes_count_after_large_ones(grasp, release):
+    steps = [grip(0), move(A), grip(grasp), move(B), grip(release), wait()]
+    assert_pick_and_place(scripted(steps, closure=1.0))
+
+
+@pytest.mark.parametrize("rate_hz", [10, 1000])
+@pytest.mark.parametrize("rows", [slice(0, 1), slice(5, 6), slice(20, 23)])
+def test_zeros_for_a_lost_reading_are_left_out(rate_hz, rows):
+    episode = pick_place(0, rate_hz=rate_hz, rest_s=1.0)
+    clean = segment(episode, SETTINGS)
+    episode.pose.positions[rows] = 0
+    cut = segment(episode, SETTINGS)
+    assert "jump away and back" in cut.notes[0]
+    for flawed, true in zip(cut.transits, clean.transits, strict=True):
+        lengths = [np.linalg.norm(np.diff(t.path, axis=0), axis=1).sum() for t in (flawed, true)]
+        assert lengths[0] == pytest.approx(lengths[1], rel=0.02)
+
+
 def test_a_place_task_starts_closed():
     events, points = ends(scripted([move(B), grip(0), move(C)], closure=0.3))
     assert events == ("open",)

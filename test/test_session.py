@@ -177,6 +177,19 @@ def test_a_wild_stamp_does_not_bend_the_path(rig):
     np.testing.assert_allclose(rig.session.board.phases()[0].paths[0, 0], [0.3, 0, 0.4])
 
 
+@pytest.mark.parametrize("step_s", [-30, -0.2, 30])
+def test_a_clock_that_is_set_mid_episode_does_not_bend_the_path(rig, step_s):
+    rig.record(pick_place(0))
+    rig.play(REST)
+    rig.session.start()
+    origins = (rig.now_ns + 10_000_000 + round(step * 1e9) for step in (0, step_s))
+    true, stepped = (list(encode_episode(pick_place(0), rig.profile, ns)) for ns in origins)
+    rig.send([*true[:150], *(a._replace(data=b.data) for a, b in zip(true[150:], stepped[150:]))])
+    assert "stamps jumped" in rig.session.save()
+    for phase in rig.session.board.phases():
+        np.testing.assert_allclose(*phase.paths, atol=0.02)
+
+
 def test_a_full_disk_sets_the_episode_aside_and_collection_goes_on(rig, tmp_path, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -234,6 +247,7 @@ def test_a_bag_cut_anywhere_is_recovered_as_far_as_it_goes(rig, tmp_path, share)
 
     assert rig.session.store.set_aside_unfinished() == ["0"]
     rig.session.store.restore("0")
+    assert (tmp_path / "episodes/000000/000000_0.unfinished").exists()
     count = open_dataset(tmp_path).count_streams().get("/tool_pose", 0)
     assert count == pytest.approx(share * len(episode.pose), abs=len(episode.pose) / 8)
 

@@ -37,3 +37,4 @@ deploy:
   pose_topic: /arm_status
   gripper_topic: /arm_status
   arm: {kind: arx, topic: /arm_cmd, rival_topics: [/arx_joy]}
+  limits: {rpy_rad: 1.3} # the vendor's range, short of where roll and yaw flip

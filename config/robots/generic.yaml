@@ -15,7 +15,7 @@ gripper:
 
 # These three are recorded if something publishes them.
 target:
-  topic: /target_pose
+  topic: /object_pose
   type: geometry_msgs/msg/PoseStamped
 commanded_pose:
   topic: /commanded_pose

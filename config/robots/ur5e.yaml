@@ -22,8 +22,12 @@ deploy:
     topic: /servo_node/pose_target_cmds # MoveIt Servo halts when commands stop
     humble_topic: /cartesian_motion_controller/target_frame # Humble's Servo takes no poses
     frame: base_link
+    link: tool0
     pose_frame: {quaternion: [0, 0, 1, 0]}
-    rival_topics: [/servo_node/delta_twist_cmds, /servo_node/delta_joint_cmds]
+    rival_topics:
+      - /servo_node/delta_twist_cmds
+      - /servo_node/delta_joint_cmds
+      - /forward_position_controller/commands
   gripper: {kind: action, topic: /robotiq_gripper_controller/gripper_cmd}
   interlocks:
     - topic: /io_and_status_controller/safety_mode

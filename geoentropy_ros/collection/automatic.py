@@ -97,11 +97,11 @@ class Automatic:
 
     def _task_events(self) -> tuple[EventKind, ...]:
         board = self._session.board
-        if self._session.inputs.profile.gripper is None:
+        if self._session.inputs.profile.gripper is None or board.settings.cut_at != "gripper":
             return ()
         if board.settings.events is None:
             return board.report().settings.events or ("close", "open")
-        return board.settings.events if isinstance(board.settings.events, tuple) else ()
+        return board.settings.events
 
     def _is_home(self, position: Sequence[float] | np.ndarray) -> bool:
         return self._start is not None and math.dist(position, self._start) < START_ZONE_M

@@ -69,6 +69,16 @@ def check_inputs(inputs: Inputs) -> list[Finding]:
     return findings
 
 
+def misreadings(inputs: Inputs) -> list[str]:
+    """Signs that the profile is not this arm's. No arm should be commanded despite them."""
+    pose, gripper = inputs.profile.pose, inputs.profile.gripper
+    doubts = {
+        "pose": _frame_doubt(inputs, pose),
+        "gripper": _range_doubt(inputs, "gripper", gripper) if gripper else "",
+    }
+    return [f"{name}: {doubt}" for name, doubt in doubts.items() if doubt]
+
+
 def check_disk(free_bytes: int, bytes_per_s: float = 0) -> Finding:
     if free_bytes < MIN_FREE_BYTES:
         text = f"the disk is full ({free_bytes >> 20} MiB free). Make room to carry on."
@@ -109,8 +119,8 @@ def _frame_doubt(inputs: Inputs, source: PoseSource) -> str:
     if source is profile.pose:
         if frame and frame != profile.frame.lstrip("/"):
             return (
-                f"its poses are in the frame '{frame}', not '{profile.frame}', so RViz would draw "
-                f"them out of place. Put 'frame: {frame}' in the profile."
+                f"its poses are in the frame '{frame}', not '{profile.frame}', so they would be "
+                f"drawn and used out of place. Put 'frame: {frame}' in the profile."
             )
     elif frame and frame != (wanted := _frame_of(inputs, profile.pose) or profile.frame):
         return (

@@ -54,6 +54,9 @@ class Keyboard:
             if mode[tty.LFLAG] & termios.ICANON:  # at first, and again after the shell's `fg`
                 self._mode = self._mode or mode
                 tty.setcbreak(self._descriptor)
+                keyed = termios.tcgetattr(self._descriptor)
+                keyed[tty.IFLAG] &= ~termios.IXON  # Ctrl-S is a key too, and freezes no output
+                termios.tcsetattr(self._descriptor, termios.TCSANOW, keyed)
             typed = os.read(self._descriptor, 4096).decode(errors="replace")
         except (OSError, termios.error):
             return []

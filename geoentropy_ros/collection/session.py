@@ -61,6 +61,7 @@ class Session:
         elif self.take and self.take.duration_s > MAX_EPISODE_S:
             self.interrupt(f"it passed the limit of {MAX_EPISODE_S / 60:.0f} minutes.")
         elif self.take and not self.take.timeline.trusted:
+            self.take.note_qos(self.inputs)
             self.take.stalls |= {f.name: str(f) for f in findings if f.level == Level.ERROR}
         return findings
 
@@ -138,7 +139,7 @@ class Session:
         """A test of whether every streaming topic has reached the newest pose of this moment."""
         newest = self._under_way().newest_ns
         end_ns = newest.get(self.inputs.pose_stream.topic, 0)
-        streaming = [topic for topic in newest if self.inputs.streams[topic].rate_hz() > 4]
+        streaming = [topic for topic in newest if self.inputs.streams[topic].is_streaming()]
         return lambda: all(newest[topic] >= end_ns for topic in streaming)
 
     def shortfall(self, counts: Mapping[str, int]) -> dict[str, int]:

@@ -33,10 +33,18 @@ class Take:
         self.trail: list[np.ndarray] = []
         self.span_s: tuple[float, float] | None = None  # of its poses
         self._held: list[Timed] = []
+        self._qos: dict[str, str] = {}
 
     @property
     def duration_s(self) -> float:
         return self.span_s[1] - self.span_s[0] if self.span_s else 0.0
+
+    def note_qos(self, inputs: Inputs) -> None:
+        for topic, stream in inputs.streams.items():
+            if stream.qos and self._qos.setdefault(topic, stream.qos) != stream.qos:
+                self.stalls[topic] = (
+                    f"{topic}: its publishers changed, which may have cost messages"
+                )
 
     def look_back(self, inputs: Inputs, since_ns: int | None) -> list[Timed]:
         """The remembered messages from `since_ns` on.

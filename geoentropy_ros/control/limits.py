@@ -6,6 +6,7 @@ A pose here is (8,): x y z [m], a quaternion xyzw, and the gripper's closure.
 import math
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from geoentropy_ros.episodes.fields import Box
 
@@ -39,6 +40,10 @@ def distance_m(first: np.ndarray, second: np.ndarray) -> float:
 
 def angle_rad(first: np.ndarray, second: np.ndarray) -> float:
     return _angle(first[3:7], second[3:7])
+
+
+def largest_rpy_rad(pose: np.ndarray) -> float:
+    return float(np.abs(Rotation.from_quat(pose[3:7]).as_euler("xyz")).max())
 
 
 def is_inside(pose: np.ndarray, box: Box, margin_m: float = 0.0) -> bool:

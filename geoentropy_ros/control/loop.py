@@ -6,7 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from geoentropy_ros.control.limits import Fault, angle_rad, distance_m, is_inside, limited
+from geoentropy_ros.control.limits import (
+    Fault,
+    angle_rad,
+    distance_m,
+    is_inside,
+    largest_rpy_rad,
+    limited,
+)
 from geoentropy_ros.control.runner import Observation, PolicyRunner
 from geoentropy_ros.episodes.deployment import Limits
 from geoentropy_ros.episodes.fields import Box
@@ -17,6 +24,9 @@ Mode = Literal["disarmed", "running", "returning", "releasing"]
 # The hold pose is repeated only briefly. An arm that is then moved by hand must not be pulled back.
 HOLD_S = 0.2
 _SETTLE_S = 0.5
+_RELEASE_S = 4.0
+_FROZEN_S = 0.5  # without a control period
+_SAME_CLOSURE = 0.1
 _EDGE_M = 0.002  # an arm that was stopped at the box's wall rests about there
 _PROGRESS_M, _PROGRESS_RAD, _PROGRESS_CLOSURE = 0.005, 0.05, 0.1
 
@@ -93,12 +103,24 @@ class ControlLoop:
                 f"Cannot move: the tool is at {pose[:3].round(3)}, outside the workspace "
                 f"{self._box.low} to {self._box.high}. Move it inside by hand."
             )
-        # Fingers that are sent to the width they measure let go, so a grip of ours is kept.
-        closure = pose[7] if self.command is None else self.command[7]
+        closure = pose[7] if mode == "releasing" else self._closure_to_keep(pose[7])
         self.command = self._progress = self._standing(pose, closure)
         self.mode, self.reason = mode, ""
         self._armed_at = self._stepped_at = self._progress_at = now
         return self.command
+
+    def _closure_to_keep(self, measured: float) -> float:
+        """The command that leaves the gripper as it is. Sent the width it measures, it lets go."""
+        if measured < _SAME_CLOSURE:
+            return measured
+        if self.command is not None and self.command[7] > measured - _SAME_CLOSURE:
+            return float(self.command[7])
+        if measured > 1 - _SAME_CLOSURE:
+            return 1.0
+        raise UserError(
+            "Cannot move: the gripper was closed part-way by something else, and may be holding "
+            "an object. Take that, and release the gripper first."
+        )
 
     def _standing(self, pose: np.ndarray, closure: float) -> np.ndarray:
         position = np.clip(pose[:3], self._box.low, self._box.high)
@@ -134,6 +156,8 @@ class ControlLoop:
             raise Fault(f"the arm is {error * 100:.0f} cm from its command; is it blocked?")
         if (error := angle_rad(pose, last)) > limits.tracking_error_rad:
             raise Fault(f"the arm is turned {np.degrees(error):.0f}° from its command")
+        if (gap_s := now - self._stepped_at) > max(_FROZEN_S, limits.pose_age_s):
+            raise Fault(f"this program stood still for {gap_s:.1f} s")
         if now - self._armed_at > limits.duration_s:
             raise Fault(f"the time limit of {limits.duration_s:g} s has passed")
 
@@ -143,10 +167,15 @@ class ControlLoop:
         if self.mode == "running":
             wanted = self._from_policy(now, reading, pose)
         else:
-            wanted, seconds = self._toward_goal(now, last), seconds * limits.return_share
+            wanted, seconds = self._toward_goal(now, pose, last), seconds * limits.return_share
         if wanted is not None:
             step = limits.speed_m_s * seconds, limits.turn_rad_s * seconds
-            self.command = limited(last, wanted, self._box, *step)
+            command = limited(last, wanted, self._box, *step)
+            if limits.rpy_rad and largest_rpy_rad(command) > limits.rpy_rad:
+                raise Fault(
+                    f"the tool would turn past {limits.rpy_rad:g} rad of roll, pitch or yaw"
+                )
+            self.command = command
 
     def _from_policy(self, now: float, reading: Reading, pose: np.ndarray) -> np.ndarray | None:
         if reading.observation is None or self._runner is None:
@@ -161,12 +190,15 @@ class ControlLoop:
             raise Fault(f"stalled: the arm has not moved for {self._limits.stall_s:g} s")
         return self._runner.action(now, reading.observation)
 
-    def _toward_goal(self, now: float, last: np.ndarray) -> np.ndarray:
+    def _toward_goal(self, now: float, pose: np.ndarray, last: np.ndarray) -> np.ndarray:
         goal = self._goal
         if self.mode == "returning" and last[2] < goal[2] - 1e-6:
             self._progress_at = now
             return np.r_[last[:2], goal[2], last[3:]]
-        if distance_m(last, goal) > 1e-6 or angle_rad(last, goal) > 1e-6:
+        if self.mode == "releasing" and pose[7] >= _SAME_CLOSURE:
+            if now - self._armed_at > _RELEASE_S:
+                raise Fault("the gripper does not move as told")
+        elif distance_m(last, goal) > 1e-6 or angle_rad(last, goal) > 1e-6:
             self._progress_at = now
         elif now - self._progress_at > _SETTLE_S:  # time for the arm to catch up
             done = "at the start pose" if self.mode == "returning" else "the gripper is open"

@@ -7,18 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoentropy_ros.collection.health import Level, check_inputs
+from geoentropy_ros.collection.health import Level, check_inputs, misreadings
 from geoentropy_ros.collection.inputs import Arrivals, Inputs
 from geoentropy_ros.collection.streams import Stream
+from geoentropy_ros.control.frames import disagreement
 from geoentropy_ros.control.loop import Reading
 from geoentropy_ros.control.runner import Observation
 from geoentropy_ros.episodes.cdr import select
 from geoentropy_ros.episodes.deployment import Deployment
 from geoentropy_ros.episodes.images import decode_rgb
-from geoentropy_ros.episodes.profile import Profile
+from geoentropy_ros.episodes.profile import PoseSource, Profile, TfFrames
 from geoentropy_ros.errors import UserError
 
 _REMEMBERED_POSES = 200
+_TF_AGE_S = 2.0
 
 
 @dataclass
@@ -33,8 +35,13 @@ class _Latest:
 
 class Senses:
     def __init__(self, profile: Profile, deployment: Deployment) -> None:
-        self.inputs = Inputs(as_deployed(profile, deployment))
-        self._interlocks = deployment.interlocks
+        arm, heard = deployment.arm, as_deployed(profile, deployment)
+        if arm.link:  # the steered link is decoded in the place of the unused target
+            link = PoseSource(
+                topic="/tf", tf=TfFrames(base=arm.frame or profile.frame, tool=arm.link)
+            )
+            heard = heard.model_copy(update={"target": link})
+        self.inputs, self._deployment = Inputs(heard), deployment
         self._origin_ns = time.time_ns()
         self._pose, self._gripper = _Latest(), _Latest()
         self._frames = {name: _Latest() for name in profile.cameras}
@@ -57,10 +64,23 @@ class Senses:
         )
 
     def problems(self, cameras: list[str]) -> list[str]:
-        """Why a source that a policy needs cannot be heard, each with its remedy."""
+        """Why what a policy needs is not heard, or not to be trusted, each with its remedy."""
         needed = ("pose", "gripper", *cameras)
         findings = check_inputs(self.inputs)
-        return [str(f) for f in findings if f.level == Level.ERROR and f.name in needed]
+        problems = [str(f) for f in findings if f.level == Level.ERROR and f.name in needed]
+        return problems or [*misreadings(self.inputs), *self._misplacement()]
+
+    def _misplacement(self) -> list[str]:
+        deployment, link = self._deployment, self.inputs.latest.get("target")
+        if not (deployment.arm.link and deployment.tool_offset and self._states):
+            return []
+        if link is None or time.monotonic() - self.inputs.sampled_at["target"] > _TF_AGE_S:
+            cause = (
+                self.inputs.streams["/tf"].link_problem or self.inputs.decoders["target"].missing()
+            )
+            return [f"The tool offset cannot be checked against /tf: {cause}"]
+        link_pose = np.r_[link.positions[-1], link.quaternions[-1]]
+        return list(filter(None, [disagreement(self._states[-1][1], link_pose, deployment)]))
 
     def _receive(self, arrivals: Arrivals) -> None:
         profile = self.inputs.profile
@@ -118,7 +138,7 @@ class Senses:
 
     def _alarm(self, arrivals: Arrivals) -> str:
         """Every message counts, so a stop that was already lifted again still disarms."""
-        for interlock in self._interlocks:
+        for interlock in self._deployment.interlocks:
             stream = self.inputs.streams[interlock.topic]
             if not (stream.recent and stream.message_type and stream.has_publisher):
                 return f"{interlock.topic} is not heard: {stream.link_problem or 'no message yet'}"

@@ -131,14 +131,16 @@ class BagWriter:
 
     @classmethod
     def recover(cls, folder: Path) -> None:
-        """Rewrite an unfinished bag as far as it goes. The original stays until that is done."""
+        """Rewrite an unfinished bag as far as it goes. The original is kept beside it."""
         original = folder / f"{folder.name}_0.mcap"
-        if (folder / "metadata.yaml").exists() or not original.exists():
+        kept = original.with_suffix(".unfinished")
+        source = kept if kept.exists() else original
+        if (folder / "metadata.yaml").exists() or not source.exists():
             return
         (folder / ".recovering").unlink(missing_ok=True)
         bag = cls(folder, ".recovering")
         try:
-            for topic, message_type, latched, time_ns, data in _salvage(original):
+            for topic, message_type, latched, time_ns, data in _salvage(source):
                 bag.add_topic(topic, message_type, latched=latched)
                 bag.write(topic, time_ns, data)
             bag._finish_file()
@@ -146,6 +148,7 @@ class BagWriter:
             bag.abandon()
             bag._path.unlink()
             raise
+        source.rename(kept)  # it may hold more, beyond a damaged chunk
         bag._path = bag._path.replace(original)
         sync(folder)
         bag._write_metadata()

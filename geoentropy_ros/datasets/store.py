@@ -124,8 +124,8 @@ class Store:
         )
         if is_empty:
             return self._write(wanted)
-        fixed = (m.model_dump() | {"profile": m.profile.as_recorded()} for m in (stored, wanted))
-        if changes := _differences(*fixed):
+        was, now = (m.model_dump() | {"profile": m.profile.as_recorded()} for m in (stored, wanted))
+        if changes := _differences(was, now):
             raise UserError(
                 f"{self.root} was recorded otherwise: {'; '.join(changes)}. Leave these out to "
                 "carry on as it was recorded, or choose another data set folder."

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,8 @@ Track = TypeVar("Track", PoseTrack, GripperTrack)
 
 MIN_STEP_M = 0.002
 _STEP_IN_SIGMAS = 9.0  # noise alone next to never puts two samples this far apart
+_JUMP_M, _JUMP_M_S = 0.03, 2.0  # a step beyond this distance plus this speed is no motion
+_GLITCH_S = 0.25
 _MAX_COORDINATE_M = 1e6
 _QUATERNION_NORM_TOLERANCE = 0.1
 _TRACKS = ("pose", "gripper", "target", "commanded_pose", "commanded_gripper")
@@ -53,7 +56,31 @@ def clean_episode(episode: Episode) -> Episode:
         if (np.diff(track.t) < 0).any():
             notes += (f"put the {label} samples in order of time",)
         episode = replace(episode, notes=notes, **{name: cleaned})
+    if (glitches := _glitches(episode.pose)).any():
+        note = f"left out {glitches.sum()} pose samples that jump away and back"
+        episode = replace(episode, pose=episode.pose[~glitches], notes=(*episode.notes, note))
     return episode
+
+
+def _glitches(pose: PoseTrack) -> np.ndarray:
+    """Mark short runs that no arm could have reached, such as zeros for a lost reading."""
+    glitches, t, positions = np.zeros(len(pose), bool), pose.t, pose.positions
+    moves = np.diff(positions, axis=0)
+    steps = np.sqrt(np.einsum("ij,ij->i", moves, moves))
+    too_far = steps > _JUMP_M + _JUMP_M_S * np.diff(t)
+    if not too_far.any():
+        return glitches
+    # Data whose times are only nominal takes such steps all along.
+    cuts = np.flatnonzero(too_far & (steps > 5 * np.percentile(steps, 90))) + 1
+    runs = list(pairwise([0, *cuts.tolist(), len(pose)]))
+    brief = [t[end - 1] - t[start] < _GLITCH_S and end - start < len(t) / 4 for start, end in runs]
+    for start, end in compress(runs, brief):
+        if start == 0 or end == len(pose):
+            glitches[start:end] = not brief[1 if start == 0 else -2]
+        else:
+            reach = _JUMP_M + _JUMP_M_S * (t[end] - t[start - 1])
+            glitches[start:end] = math.dist(positions[start - 1], positions[end]) <= reach
+    return glitches
 
 
 def noise_level(positions: np.ndarray) -> float:

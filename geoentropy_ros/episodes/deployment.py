@@ -3,7 +3,7 @@
 import os
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from geoentropy_ros.episodes.config import Config
 from geoentropy_ros.episodes.fields import Box, Point, Quaternion, TopicName
@@ -17,6 +17,7 @@ class Transform(Config):
 class Limits(Config):
     speed_m_s: float = Field(default=0.25, gt=0, le=1.0)
     turn_rad_s: float = Field(default=1.0, gt=0, le=3.0)
+    rpy_rad: float | None = Field(default=None, gt=0, le=1.5)  # the most roll, pitch or yaw
     return_share: float = Field(default=0.3, gt=0, le=1)  # of both, on the way to the start pose
     tracking_error_m: float = Field(default=0.08, gt=0, le=0.3)
     tracking_error_rad: float = Field(default=0.5, gt=0, le=1.5)
@@ -31,6 +32,7 @@ class ArmCommand(Config):
     topic: TopicName
     humble_topic: TopicName | None = None  # instead, on ROS 2 Humble
     frame: str | None = None  # of the targets; None: the profile's
+    link: str | None = None  # that the controller steers; TF then checks frame and tool offset
     pose_frame: Transform = Field(default_factory=Transform)  # the profile's, seen from that one
     rival_topics: tuple[TopicName, ...] = ()  # others through which the arm can be moved
 
@@ -65,3 +67,9 @@ class Deployment(Config):
     interlocks: tuple[Interlock, ...] = ()
     rate_hz: float = Field(default=50.0, ge=10, le=500)
     limits: Limits = Field(default_factory=Limits)
+
+    @model_validator(mode="after")
+    def _arx_steers_what_it_measures(self) -> "Deployment":
+        if self.arm.kind == "arx" and self.tool_offset not in (None, Transform()):
+            raise ValueError("the ARX steers the point that it reports, so 'tool_offset' is {}")
+        return self

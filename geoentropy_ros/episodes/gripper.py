@@ -13,7 +13,7 @@ from geoentropy_ros.episodes.episode import GripperTrack
 from geoentropy_ros.episodes.settings import EventKind, Settings
 
 _STEPS = 200  # of the range; finer changes are noise, and each would cost a turn of the loop
-_REVERSAL_SHARE = 0.25  # of the last stroke; less is a grip that relaxes, not a release
+_RELAXING_SHARE = 0.15  # of a grasp's stroke; less is a grip that relaxes, not a release
 _PLATEAU_S = 0.3  # a gripper that makes no progress, or is silent, this long has stopped
 
 
@@ -103,11 +103,10 @@ class GripperWatcher:
 
     def _reversal(self, floor: float, ceiling: float) -> _Stroke | None:
         """The stroke that a window with these least and greatest readings completes, if any."""
-        sign, needed = 0, self._travel
-        if self._strokes:
-            sign, origin, _ = self._strokes[-1]
-            reached = self._high if sign > 0 else self._low
-            needed = max(needed, _REVERSAL_SHARE * abs(reached.closure - origin.closure))
+        sign, needed = self._strokes[-1].sign if self._strokes else 0, self._travel
+        if sign > 0:
+            grasp = self._high.closure - self._strokes[-1].origin.closure
+            needed = max(needed, _RELAXING_SHARE * grasp)
         if sign <= 0 and floor - self._low.closure >= needed:
             return _Stroke(1, self._low, len(self._t) - 1)
         if sign >= 0 and self._high.closure - ceiling >= needed:

@@ -1,6 +1,6 @@
 """The node that drives an arm with a trained policy. It moves only when told to."""
 
-import math
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -21,6 +21,7 @@ from geoentropy_ros.collection.keyboard import Keyboard
 from geoentropy_ros.control import readiness
 from geoentropy_ros.control.limits import Fault
 from geoentropy_ros.control.loop import HOLD_S, ControlLoop, Reading
+from geoentropy_ros.control.operator import Operator
 from geoentropy_ros.control.runner import PolicyRunner
 from geoentropy_ros.control.senses import Senses
 from geoentropy_ros.episodes.profile import load_profile
@@ -35,9 +36,7 @@ from geoentropy_ros.policy.inference import load_policy
 
 _WATCH_S = 0.1
 _STATUS_S = 0.5
-_SUPERVISOR_S = 1.0
 _DISCOVERY_S = 2.0  # before it, another commander may not have been seen yet
-_KEYS = {"g": "start", "h": "return", "o": "release"}
 
 
 class ActPolicy(Node):
@@ -63,8 +62,6 @@ class ActPolicy(Node):
         self._loop = ControlLoop(box, deployment.limits, deployment.rate_hz) if box else None
         self._reading, self._obstacle, self._runs = Reading(None), "", 0
         self._told: tuple[str, ...] = ("",)
-        self._beat_at = -math.inf
-        self._is_supervised = self._had_keys = False  # when the arm was armed
         self._ready_at = time.monotonic() + _DISCOVERY_S
 
         self._status = topics.POLICY_STATUS.publisher(self)
@@ -77,7 +74,7 @@ class ActPolicy(Node):
         }
         for name, action in self._actions.items():
             self.create_service(Trigger, topics.policy_service_name(name), self._serving(action))
-        topics.SUPERVISOR.subscribe(self, self._on_beat)
+        topics.SUPERVISOR.subscribe(self, lambda _: self._operator.hear_beat(time.monotonic()))
         self.add_on_set_parameters_callback(self._on_parameters)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / deployment.rate_hz, self._control, clock=steady)
@@ -86,6 +83,7 @@ class ActPolicy(Node):
         self._keyboard = None
         with suppress(OSError):
             self._keyboard = Keyboard() if use_keys else None
+        self._operator = Operator(self._keyboard)
         self.get_logger().info(
             "[g] go   [h] to the start pose   [o] open the gripper   any other key stops"
             if self._keyboard
@@ -124,10 +122,13 @@ class ActPolicy(Node):
         return None
 
     def _control(self) -> None:
-        if self._is_moving and (absent := self._absent_operator(time.monotonic())):
-            self._stop(absent)
-        for key in self._keyboard.read(repeating=self._is_moving)[:1] if self._keyboard else ():
-            self._on_key(key)
+        if self._is_moving and (absence := self._operator.absence(time.monotonic())):
+            self._stop(absence)
+        if action := self._operator.request(time.monotonic(), is_moving=self._is_moving):
+            try:
+                self._actions[action]()
+            except UserError as error:
+                self.get_logger().warning(str(error))
         reading, now = self._sense(), time.monotonic()
         if self._dry_run and reading.observation:
             try:
@@ -144,16 +145,6 @@ class ActPolicy(Node):
     @property
     def _is_moving(self) -> bool:
         return self._loop is not None and self._loop.mode != "disarmed"
-
-    def _absent_operator(self, now: float) -> str:
-        if self._is_supervised and now - self._beat_at > _SUPERVISOR_S:
-            return "the program that started it fell silent"
-        if self._had_keys and self._keyboard and not self._keyboard.is_heard():
-            return "the terminal is lost, so no key could stop the arm"
-        return ""
-
-    def _on_beat(self, _: Any) -> None:
-        self._beat_at = time.monotonic()
 
     def _watch(self) -> None:
         self._robot.follow_publishers()
@@ -191,13 +182,10 @@ class ActPolicy(Node):
     def _armed(self, words: str) -> str:
         assert self._loop is not None
         assert self._commander is not None
-        self._commander.begin(np.asarray(self._loop.command)[7])
-        now = time.monotonic()
+        is_release = self._loop.mode == "releasing"
+        self._commander.begin(None if is_release else np.asarray(self._loop.command)[7])
         has_supervisor = self.count_publishers(topics.SUPERVISOR.name) > 0
-        self._is_supervised = has_supervisor or now - self._beat_at < 2 * _SUPERVISOR_S
-        if self._is_supervised:
-            self._beat_at = now
-        self._had_keys = bool(self._keyboard and self._keyboard.is_heard())
+        self._operator.take_charge(time.monotonic(), has_supervisor=has_supervisor)
         return words
 
     def _start(self) -> str:
@@ -220,12 +208,6 @@ class ActPolicy(Node):
         if self._loop:
             self._loop.stop(time.monotonic(), self._sense(), reason)
         return "Stopped."
-
-    def _on_key(self, key: str) -> None:
-        try:
-            self._actions["stop" if self._is_moving else _KEYS.get(key, "stop")]()
-        except UserError as error:
-            self.get_logger().warning(str(error))
 
     def _serving(self, action: Callable[[], str]) -> Callable[[Any, Any], Any]:
         def serve(_: Any, response: Any) -> Any:
@@ -272,4 +254,4 @@ class ActPolicy(Node):
 
 def main() -> None:
     sys.setswitchinterval(0.001)  # the control thread waits this long at most for inference
-    run_node(ActPolicy)
+    run_node(ActPolicy, also_end_on=[signal.SIGTSTP])  # suspended, it could not stop the arm

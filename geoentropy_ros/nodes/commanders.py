@@ -8,11 +8,11 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionClient
 from rclpy.node import Node
-from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from geoentropy_ros.episodes.deployment import Deployment, Transform
+from geoentropy_ros.control.frames import steered_pose
+from geoentropy_ros.episodes.deployment import Deployment
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.nodes.subscriptions import load_message_type
@@ -31,27 +31,28 @@ class Commander:
         if (arm.kind == "arx" or gripper) and profile.gripper is None:
             raise UserError("The profile must have a gripper, whose range the commands use.")
         self._arm = node.create_publisher(kind, self._topic, 1)
-        self._joint, self._action, self._goal_closure = None, None, math.nan
+        self._joint, self._action, self._goal_closure = None, None, math.inf
         if gripper and gripper.kind == "joint_state":
             self._joint = node.create_publisher(JointState, gripper.topic, 1)
 
     def obstacle(self) -> str:
         """Why commands would not reach the arm, or would compete with another node's."""
         node, gripper = self._node, self._deployment.gripper
-        for topic in (self._topic, *self._deployment.arm.rival_topics):
-            if node.count_publishers(topic) > (topic == self._topic):
-                names = [each.node_name for each in node.get_publishers_info_by_topic(topic)]
-                return f"another node commands the arm on {topic} ({', '.join(names)}); stop it"
         listeners = node.get_subscriptions_info_by_topic(self._topic)
-        if all(each.node_name == "collector" for each in listeners):
+        controllers = {each.node_name for each in listeners}  # they may pass our commands on
+        for topic in (self._topic, *self._deployment.arm.rival_topics):
+            names = [each.node_name for each in node.get_publishers_info_by_topic(topic)]
+            if len(names) > 1 if topic == self._topic else set(names) - controllers:
+                return f"another node commands the arm on {topic} ({', '.join(names)}); stop it"
+        if controllers <= {"collector"}:
             return f"no controller listens to {self._topic}; start and activate it"
         if gripper and gripper.kind == "action" and not self._gripper_server_is_ready():
             return f"no gripper action server answers at {gripper.topic}"
         return ""
 
-    def begin(self, closure: float) -> None:
-        """Take the gripper to be there already, so that arming alone never moves it."""
-        self._goal_closure = closure
+    def begin(self, closure: float | None) -> None:
+        """Say where the gripper is already, so that arming alone never moves it. None: unknown."""
+        self._goal_closure = math.inf if closure is None else closure
 
     def send(self, command: np.ndarray) -> None:
         arm = self._deployment.arm
@@ -93,8 +94,12 @@ class Commander:
             goal.command.effort = [effort] if effort else []
         else:
             goal.command.position, goal.command.max_effort = self._reading(closure), effort
-        self._action.send_goal_async(goal)
         self._goal_closure = closure
+        self._action.send_goal_async(goal).add_done_callback(self._on_goal_answer)
+
+    def _on_goal_answer(self, answer: Any) -> None:
+        if not answer.result().accepted:
+            self._goal_closure = math.inf  # so it is sent again
 
     def _gripper_server_is_ready(self) -> bool:
         """Both action types can be installed at once, so only the running server tells which."""
@@ -112,15 +117,3 @@ class Commander:
             self._action_type: Any = getattr(actions, feedback.removesuffix("_FeedbackMessage"))
             self._action = ActionClient(self._node, self._action_type, name)
         return bool(self._action.server_is_ready())
-
-
-def steered_pose(command: np.ndarray, deployment: Deployment) -> tuple[np.ndarray, Rotation]:
-    """Where the steered link must go, in the controller's frame, to put the tool at `command`."""
-    frame, tool = deployment.arm.pose_frame, deployment.tool_offset or Transform()
-    link_to_pose_frame = (
-        Rotation.from_quat(command[3:7]) * Rotation.from_quat(tool.quaternion).inv()
-    )
-    link_in_pose_frame = command[:3] - link_to_pose_frame.apply(tool.position)
-    pose_to_command_frame = Rotation.from_quat(frame.quaternion)
-    position = pose_to_command_frame.apply(link_in_pose_frame) + frame.position
-    return position, pose_to_command_frame * link_to_pose_frame

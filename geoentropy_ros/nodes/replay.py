@@ -29,6 +29,7 @@ from geoentropy_ros.srv import MarkEpisode
 _TICK_S = 0.005
 _PAUSE_S = 1.0  # between episodes, in the data's time
 _MATCH_S = 10.0  # how long a collector may take to subscribe
+_DISCOVERY_S = 1.5
 _BURST = 500  # messages per tick at most, so that no speed overruns a subscriber
 _ANSWER_S = 120.0
 _Steps = Iterator[None]  # work that yields whenever it has to wait
@@ -48,6 +49,7 @@ class Replay(Node):
         self._clock_publisher = self.create_publisher(Clock, "/clock", 10)
         self._robot: dict[str, Publisher] = {}
         self._has_collector = False
+        self._heard_all_at = time.monotonic() + _DISCOVERY_S
         self._now_ns = time.time_ns()
         if source:
             episodes = self._readable(open_dataset(Path(source).expanduser()), count)
@@ -109,6 +111,12 @@ class Replay(Node):
             message_class, _ = load_message_type(type_name)
             depth = 300 if type_name == COMPRESSED_IMAGE else 20_000
             self._robot[topic] = self.create_publisher(message_class, topic, depth)
+        yield from _until(lambda: False, self._heard_all_at - time.monotonic())
+        if taken := [topic for topic in self._robot if self.count_publishers(topic) > 1]:
+            raise UserError(
+                f"Another node publishes {taken[0]}, so a robot may be running here. "
+                "Replay on a ROS_DOMAIN_ID of its own."
+            )
         if self._has_collector:
             yield from _until(lambda: all(map(self._is_collected, new)), _MATCH_S)
             if not self._is_collected(sources[0].topic):

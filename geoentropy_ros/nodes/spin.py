@@ -3,7 +3,7 @@
 import gc
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import rclpy
@@ -36,14 +36,14 @@ def declare(node: Node, name: str, default: Value, description: str) -> Value:
     raise UserError(f"The parameter '{name}' must be a {kind.__name__}, not {value!r}.")
 
 
-def run_node(factory: Callable[[], Node]) -> None:
+def run_node(factory: Callable[[], Node], also_end_on: Sequence[int] = ()) -> None:
     """Spin a node until it is done or told to stop, then destroy it.
 
     A signal only sets a flag. So no callback is cut short, a save under way completes, and
     `destroy_node` can still publish.
     """
     stop: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, *also_end_on):
         signal.signal(number, lambda received, _: stop.append(received))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None

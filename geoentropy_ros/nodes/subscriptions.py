@@ -49,12 +49,12 @@ class Subscriptions:
     def follow_publishers(self) -> None:
         for stream in self._streams.values():
             publishers = self._node.get_publishers_info_by_topic(stream.topic)
-            stream.has_publisher = bool(publishers)
             try:
                 self._subscribe(stream, publishers)
                 stream.link_problem = ""
             except UserError as error:
                 stream.link_problem = str(error)
+            stream.has_publisher = bool(publishers)
 
     def take(self) -> dict[str, list[Arrival]]:
         """The serialised messages that have arrived since the last call, by topic."""
@@ -84,6 +84,11 @@ class Subscriptions:
             )
         reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
         latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+        if stream.has_publisher and stream.topic in self._subscriptions:
+            # Subscribing anew loses messages, so what still suits every publisher stays.
+            current = self._subscriptions[stream.topic].qos_profile
+            reliable &= current.reliability == ReliabilityPolicy.RELIABLE
+            latched &= stream.latched
         words = (
             f"{'reliable' if reliable else 'best effort'}, {'latched' if latched else 'volatile'}"
         )

@@ -4,13 +4,13 @@ import time
 from typing import NamedTuple
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, TransformStamped
 from rclpy.action import ActionServer
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import Bool
 
 from stand_ins.arx import OPEN_READINGS, Arx
-from stand_ins.driver import LATCHED, Hand
+from stand_ins.driver import LATCHED, Hand, header
 from stand_ins.interfaces import interface_package
 from stand_ins.ur import Ur
 
@@ -74,6 +74,7 @@ class CommandedUr(Follower, Ur):
                 ("robot_program_running", Bool),
             )
         }
+        self._tf = self.node.create_publisher(interface_package("tf2_msgs").TFMessage, "/tf", 10)
         self.report("safety_mode", mode=1)
         self.report("robot_mode", mode=7)
         self.report("robot_program_running", data=True)
@@ -81,6 +82,16 @@ class CommandedUr(Follower, Ur):
     def __exit__(self, *details):
         super().__exit__(*details)
         self._server.destroy()
+
+    def publish(self, stamp):
+        super().publish(stamp)
+        if self.cycle % 5 == 0:  # robot_state_publisher is slower than the arm
+            turn, tool = Rotation.from_euler("z", np.pi), Rotation.from_quat(self.hand.quaternion)
+            flange = turn.apply(self.hand.position - tool.apply([0, 0, TOOL_M]))
+            link = TransformStamped(header=header(stamp, "base_link"), child_frame_id="tool0")
+            p, q = link.transform.translation, link.transform.rotation
+            p.x, p.y, p.z, q.x, q.y, q.z, q.w = map(float, (*flange, *(turn * tool).as_quat()))
+            self._tf.publish(self._tf.msg_type(transforms=[link]))
 
     def report(self, name, **fields):
         self._states[name].publish(self._states[name].msg_type(**fields))
