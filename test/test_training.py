@@ -16,7 +16,6 @@ from safetensors.numpy import save_file
 from scipy.spatial.transform import Rotation
 
 from geoentropy_ros.audit.scoreboard import score_dataset
-from geoentropy_ros.cli import main
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.datasets.recorded_writer import add_episode
 from geoentropy_ros.datasets.store import Store
@@ -54,17 +53,6 @@ def recorded(tmp_path_factory):
         for index in range(6):
             add_episode(store, reach(index))
     return root
-
-
-@pytest.fixture
-def geoentropy(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["geoentropy", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -106,6 +94,15 @@ def test_the_command_writes_all_that_deployment_needs(geoentropy, recorded, tmp_
     table = np.genfromtxt(tmp_path / "policy" / "losses.csv", delimiter=",", names=True)
     assert table["step"].tolist() == [10, 12]
     assert (table["validation_mm"] > 0).all()
+
+
+def test_a_curated_list_chooses_the_episodes(geoentropy, recorded, tmp_path):
+    file, out = tmp_path / "chosen.json", tmp_path / "policy"
+    curating = "--keep", 4, "--target-h-g", "lowest", "--events", "none", "--out", file
+    assert geoentropy("curate", recorded, *curating)[0] == 0
+    options = "--episodes", file, "--init", "scratch", "--steps", 1, "--batch", 2
+    assert geoentropy("train", recorded, "--out", out, *options)[0] == 0
+    assert len(read_record(out).run.spec.trained_on.episodes) == 4
 
 
 def test_the_checkpoint_has_the_h_g_of_its_training_episodes(tmp_path):

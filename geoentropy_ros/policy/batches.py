@@ -30,11 +30,14 @@ def draw_batch(
     state_noise = recipe.state_noise * rng.standard_normal((size, POSE_SIZE), np.float32)
     latent_noise = rng.standard_normal((size, spec.architecture.latent_size), np.float32)
     dropout_seeds = rng.integers(1 << 62, size=size)
+    blind = np.nonzero(rng.random(size)[share] < recipe.blind_share * (len(spec.cameras) > 1))
+    blind_cameras = rng.integers(len(spec.cameras), size=size)[share][blind]
 
     chunks, real = samples.chunks(rows, spec.chunk)
     real |= recipe.rest_at_end
     normaliser = Normaliser(spec.statistics, spec.architecture.relative_actions)
     states, images = samples.states[rows[share]], samples.images(rows[share])
+    images[blind, blind_cameras] = 0
     return Batch(
         _shifted(images, shifts[share], recipe.shift_px) if recipe.shift_px else images,
         normaliser.state(states) + state_noise[share],

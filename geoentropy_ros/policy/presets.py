@@ -19,7 +19,8 @@ class Recipe(Config):
     kl_weight: float = 10.0
     dropout: float = 0.0
     shift_px: int = 0  # images are moved at random by up to this
-    state_noise: float = 0.0  # in standard deviations; makes the policy look instead of recall
+    blind_share: float = 0.0  # of the samples, in which one of several cameras shows nothing
+    state_noise: float = 0.0  # in standard deviations
     rest_at_end: bool = False  # past an episode's end, learn its last action instead of nothing
 
 
@@ -64,7 +65,8 @@ _SMALL = Recipe(
     weight_decay=0.05,
     max_gradient_norm=1.0,
     shift_px=2,
-    state_noise=0.3,
+    blind_share=0.3,
+    state_noise=0.1,
     rest_at_end=True,
 )
 PRESETS = {
