@@ -3,6 +3,7 @@ string DISARMED=disarmed
 string RUNNING=running
 string RETURNING=returning
 string RELEASING=releasing
+string GRIPPING=gripping
 string DRY_RUN=dry_run
 
 std_msgs/Header header

@@ -139,7 +139,12 @@ def test_commands_start_at_the_measured_pose_and_stay_in_the_limits(ros_node, tm
         spin_until(ros_node, lambda: rig.arm.grips[-1] == pytest.approx(0))
 
         rig.stopped()
-        rig.script()
+        rig.script(start_pose=[*HOME.position, *HOME.quaternion, 0.4])
+        assert load_checkpoint(rig).successful
+        rig.refusal("start with the gripper closed")
+        rig.statuses.clear()
+        assert rig.call("grip").success
+        spin_until(ros_node, lambda: rig.statuses and "is closed" in rig.statuses[-1].reason)
         rig.start()
         rig.process.send_signal(signal.SIGINT)
         spin_until(ros_node, lambda: rig.process.poll() == 0 and rig.arm.is_silent())

@@ -5,6 +5,7 @@ import pytest
 from demos import demo, numbered_camera, numbers_seen
 from hypothesis import given
 from hypothesis import strategies as st
+from signals import pick_place, scripted
 
 from geoentropy_ros.episodes.actions import actions, states
 from geoentropy_ros.episodes.episode import Episode, GripperTrack, PoseTrack
@@ -74,3 +75,15 @@ def test_recorded_commands_are_the_actions():
     np.testing.assert_allclose(
         rows, np.c_[command.positions, episode.pose.quaternions, grip.closure]
     )
+
+
+def test_a_first_command_that_comes_late_does_not_reach_back():
+    episode = pick_place(0)
+    late = replace(episode, commanded_gripper=GripperTrack(np.array([1.5]), np.array([1.0])))
+    rows = resample_episode(late, 10)
+    np.testing.assert_array_equal(actions(rows, Settings())[:, 7], rows.pose.t >= 1.5)
+
+
+def test_a_tool_that_is_held_throughout_is_never_let_go():
+    held = resample_episode(scripted([(1.0, [[0.5, 0, 0.1]], None)], closure=0.4), 10)
+    assert (actions(held, Settings())[:, 7] == 1).all()

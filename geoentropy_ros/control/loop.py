@@ -19,14 +19,19 @@ from geoentropy_ros.episodes.deployment import Limits
 from geoentropy_ros.episodes.fields import Box
 from geoentropy_ros.errors import UserError
 
-Mode = Literal["disarmed", "running", "returning", "releasing"]
+Mode = Literal["disarmed", "running", "returning", "releasing", "gripping"]
 
 # The hold pose is repeated only briefly. An arm that is then moved by hand must not be pulled back.
 HOLD_S = 0.2
 _SETTLE_S = 0.5
-_RELEASE_S = 4.0
+_STROKE_S = 4.0
 _FROZEN_S = 0.5  # without a control period
 _SAME_CLOSURE = 0.1
+DONE = {
+    "returning": "at the start pose",
+    "releasing": "the gripper is open",
+    "gripping": "the gripper is closed",
+}
 _EDGE_M = 0.002  # an arm that was stopped at the box's wall rests about there
 _PROGRESS_M, _PROGRESS_RAD, _PROGRESS_CLOSURE = 0.005, 0.05, 0.1
 
@@ -69,6 +74,10 @@ class ControlLoop:
         """Open the gripper where the arm is."""
         self._goal = np.r_[self._arm("releasing", now, reading)[:7], 0.0]
 
+    def grip(self, now: float, reading: Reading) -> None:
+        """Close the gripper where the arm is, as for a task that starts with an object in hand."""
+        self._goal = np.r_[self._arm("gripping", now, reading)[:7], 1.0]
+
     def stop(self, now: float, reading: Reading | None, reason: str) -> None:
         """Disarm. The pose to hold is taken once, here, and the gripper keeps its command."""
         if self.mode == "disarmed" or self.command is None:
@@ -103,7 +112,7 @@ class ControlLoop:
                 f"Cannot move: the tool is at {pose[:3].round(3)}, outside the workspace "
                 f"{self._box.low} to {self._box.high}. Move it inside by hand."
             )
-        closure = pose[7] if mode == "releasing" else self._closure_to_keep(pose[7])
+        closure = self._closure_to_keep(pose[7]) if mode in ("running", "returning") else pose[7]
         self.command = self._progress = self._standing(pose, closure)
         self.mode, self.reason = mode, ""
         self._armed_at = self._stepped_at = self._progress_at = now
@@ -195,12 +204,11 @@ class ControlLoop:
         if self.mode == "returning" and last[2] < goal[2] - 1e-6:
             self._progress_at = now
             return np.r_[last[:2], goal[2], last[3:]]
-        if self.mode == "releasing" and pose[7] >= _SAME_CLOSURE:
-            if now - self._armed_at > _RELEASE_S:
+        if self.mode != "returning" and (pose[7] < _SAME_CLOSURE) != (self.mode == "releasing"):
+            if now - self._armed_at > _STROKE_S:
                 raise Fault("the gripper does not move as told")
         elif distance_m(last, goal) > 1e-6 or angle_rad(last, goal) > 1e-6:
             self._progress_at = now
         elif now - self._progress_at > _SETTLE_S:  # time for the arm to catch up
-            done = "at the start pose" if self.mode == "returning" else "the gripper is open"
-            self.mode, self.reason = "disarmed", done
+            self.mode, self.reason = "disarmed", DONE[self.mode]
         return goal

@@ -1,9 +1,11 @@
 """What must be true of a checkpoint and a profile before an arm may move."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 
+from geoentropy_ros.episodes.actions import HOLDING_CLOSURE
 from geoentropy_ros.episodes.deployment import Deployment
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.policy.spec import PolicySpec
@@ -35,6 +37,10 @@ def size_mismatches(spec: PolicySpec, images: Mapping[str, np.ndarray]) -> list[
         for name, image in images.items()
         if image.shape[:2] != spec.cameras[name]
     ]
+
+
+def grip_of(pose: Sequence[float] | np.ndarray) -> Literal["open", "closed"]:
+    return "closed" if pose[7] > HOLDING_CLOSURE else "open"
 
 
 def unconfirmed(deployment: Deployment, spec: PolicySpec) -> list[str]:

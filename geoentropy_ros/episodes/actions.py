@@ -9,6 +9,7 @@ from geoentropy_ros.episodes.gripper import GripperWatcher
 from geoentropy_ros.episodes.settings import Settings
 
 COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw", "gripper_closed")
+HOLDING_CLOSURE = 0.2  # fingers that rest this far closed hold something
 
 
 def states(episode: Episode) -> np.ndarray:
@@ -51,7 +52,7 @@ def _intended_closure(gripper: GripperTrack, settings: Settings) -> np.ndarray:
     watcher.feed(gripper)
     events = watcher.events(math.inf)
     if not events:
-        return np.full(len(gripper), float(np.median(gripper.closure) > 0.5))
+        return np.full(len(gripper), float(np.median(gripper.closure) > HOLDING_CLOSURE))
     levels = np.array([events[0].kind == "open", *(event.kind == "close" for event in events)])
     # The fingers are seen to move one row after they were told to.
     following = np.r_[gripper.t[1:], math.inf]

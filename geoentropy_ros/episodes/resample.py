@@ -33,7 +33,7 @@ def resample_episode(
     hold their last value. The tool's quaternions keep to one sign, and start on the side of
     `reference`: pass one episode's first quaternion to make a whole data set agree.
     """
-    episode = clean_episode(episode)
+    episode = _commanded_from_the_start(clean_episode(episode))
     if not len(episode.pose):
         raise UserError(f"Episode {episode.id} has no valid pose.")
     rate_hz = rate_hz or natural_rate(episode)
@@ -64,6 +64,24 @@ def consistent_signs(quaternions: np.ndarray, reference: np.ndarray | None = Non
     before = np.vstack([reference, quaternions[:-1]])
     flips = np.einsum("ij,ij->i", quaternions, before) < 0
     return np.where(np.cumsum(flips)[:, None] % 2, -quaternions, quaternions)
+
+
+def _commanded_from_the_start(episode: Episode) -> Episode:
+    """Until its first command the arm was told nothing, and so to be as it was."""
+    for name, measured in (
+        ("commanded_pose", episode.pose),
+        ("commanded_gripper", episode.gripper),
+    ):
+        command = getattr(episode, name)
+        if command and measured and command.t[0] - measured.t[0] > _GAP_S:
+            before = vars(measured[measured.t < command.t[0]])
+            joined = {
+                key: np.concatenate([before[key], values])
+                for key, values in vars(command).items()
+                if values is not None and before[key] is not None
+            }
+            episode = replace(episode, **{name: type(command)(**joined)})
+    return episode
 
 
 def _rate(t: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,8 @@ class ActPolicy(Node):
             "start": self._start,
             "stop": lambda: self._stop("stopped by the operator"),
             "return": self._return,
-            "release": self._release,
+            "release": partial(self._move_gripper, ControlLoop.release, "Opening"),
+            "grip": partial(self._move_gripper, ControlLoop.grip, "Closing"),
         }
         for name, action in self._actions.items():
             self.create_service(Trigger, topics.policy_service_name(name), self._serving(action))
@@ -85,9 +87,9 @@ class ActPolicy(Node):
             self._keyboard = Keyboard() if use_keys else None
         self._operator = Operator(self._keyboard)
         self.get_logger().info(
-            "[g] go   [h] to the start pose   [o] open the gripper   any other key stops"
+            "[g] go   [h] to the start pose   [o] open   [c] close   any other key stops"
             if self._keyboard
-            else "Keys are not read. Call /geoentropy/policy/start, stop, return and release."
+            else "Keys are not read. Call /geoentropy/policy/start, stop, return, release and grip."
         )
 
     def destroy_node(self) -> None:
@@ -182,14 +184,19 @@ class ActPolicy(Node):
     def _armed(self, words: str) -> str:
         assert self._loop is not None
         assert self._commander is not None
-        is_release = self._loop.mode == "releasing"
-        self._commander.begin(None if is_release else np.asarray(self._loop.command)[7])
+        keeps_grip = self._loop.mode in ("running", "returning")
+        self._commander.begin(np.asarray(self._loop.command)[7] if keeps_grip else None)
         has_supervisor = self.count_publishers(topics.SUPERVISOR.name) > 0
         self._operator.take_charge(time.monotonic(), has_supervisor=has_supervisor)
         return words
 
     def _start(self) -> str:
         loop, now, reading = self._armable()
+        grips = [
+            readiness.grip_of(p) for p in (self._spec.start_pose, reading.pose) if p is not None
+        ]
+        if grips == ["closed", "open"]:
+            raise UserError("The demonstrations start with the gripper closed. Grip first.")
         loop.run(now, reading, self._runner)
         self._runs += 1
         return self._armed("Running.")
@@ -199,10 +206,9 @@ class ActPolicy(Node):
         loop.return_to(now, reading, np.array(self._spec.start_pose))
         return self._armed("Returning to the start pose.")
 
-    def _release(self) -> str:
-        loop, now, reading = self._armable()
-        loop.release(now, reading)
-        return self._armed("Opening the gripper.")
+    def _move_gripper(self, move: Callable[[ControlLoop, float, Reading], None], verb: str) -> str:
+        move(*self._armable())
+        return self._armed(f"{verb} the gripper.")
 
     def _stop(self, reason: str) -> str:
         if self._loop:

@@ -53,5 +53,5 @@ def service_name(action: str) -> str:
 
 
 def policy_service_name(action: str) -> str:
-    """The `std_srvs/Trigger` service of `act_policy`: start, stop, return or release."""
+    """The `std_srvs/Trigger` service of `act_policy`: start, stop, return, release or grip."""
     return service_name(f"policy/{action}")

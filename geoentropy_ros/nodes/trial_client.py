@@ -40,7 +40,12 @@ _STALE_S = 2.0  # a status from before an answer has arrived by then
 _SILENCE_S, _PATIENCE_S = 10.0, 120.0  # for what is quick, and for loading and saving
 _OFFERS_A_LINE = 3
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
-_MOVING = (PolicyStatus.RUNNING, PolicyStatus.RETURNING, PolicyStatus.RELEASING)
+_MOVING = (
+    PolicyStatus.RUNNING,
+    PolicyStatus.RETURNING,
+    PolicyStatus.RELEASING,
+    PolicyStatus.GRIPPING,
+)
 _END_ACTIONS = {"success": "save", "failure": "fail", "void": "discard"}
 _NO_STOP = "act_policy does not answer. If the arm moves, press its emergency stop."
 # Our collector's names are moved here, out of reach of another one's keys and pedals.
@@ -64,7 +69,7 @@ class TrialClient:
         SUCCEEDED.subscribe(node, self._on_succeeded)
         self._policy = {
             action: node.create_client(Trigger, topics.policy_service_name(action))
-            for action in ("start", "stop", "return", "release")
+            for action in ("start", "stop", "return", "release", "grip")
         }
         self._collector = {
             action: node.create_client(Trigger, _OWN + topics.service_name(action))

@@ -4,11 +4,11 @@ import json
 import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from geoentropy_ros.control.readiness import mismatches
+from geoentropy_ros.control.readiness import grip_of, mismatches
 from geoentropy_ros.durable import sync, write_text
 from geoentropy_ros.episodes.config import Config, parse_config
 from geoentropy_ros.episodes.profile import Profile, load_profile, shipped_profiles
@@ -41,7 +41,7 @@ class Plan(Config):
     task: str = ""
     phases: tuple[str, ...] = Field(max_length=MAX_PHASES)
     checkpoints: tuple[Checkpoint, ...] = Field(min_length=1, max_length=MAX_CHECKPOINTS)
-    starts_open: bool  # the gripper, in the first checkpoint's demonstrations
+    start_grip: Literal["open", "closed"] | None  # in the first checkpoint's demonstrations
     seed: NonNegativeInt
     placements: PositiveInt | None = None  # None: a new one in each round
     rounds: tuple[tuple[int, ...], ...] = Field(min_length=1, max_length=MAX_ROUNDS)
@@ -111,7 +111,7 @@ def make_plan(
         "task": task,
         "phases": list(dict.fromkeys(p for p in map(str.strip, phases) if p and p != OTHER_PHASE)),
         "checkpoints": list(pinned.values()),
-        "starts_open": profile.gripper is not None and records[0].run.spec.start_pose[7] < 0.5,
+        "start_grip": grip_of(records[0].run.spec.start_pose) if profile.gripper else None,
         "seed": seed,
         "placements": placements,
         "rounds": shuffled_rounds(len(folders), range(rounds), seed),

@@ -4,12 +4,13 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+from geoentropy_ros.control.loop import DONE
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.experiments.trials.log import Log, Outcome
 from geoentropy_ros.experiments.trials.plan import Checkpoint, Trial, check_unchanged
 
 _LOAD_MARGIN = 1.25
-_OPEN, _HOME = "the gripper is open", "at the start pose"  # act_policy's reasons
+_HOME, _OPEN, _CLOSED = DONE["returning"], DONE["releasing"], DONE["gripping"]
 
 
 class RefusedError(UserError):
@@ -35,7 +36,7 @@ class Bench(Protocol):
     def load(self, checkpoint: str) -> None: ...
 
     def move(self, action: str) -> Motion:
-        """`start`, `return` or `release`, until the arm stands again. Any key stops it."""
+        """`start`, `return`, `release` or `grip`, until the arm stands again. Any key stops it."""
 
     def lay_out(self, placement: int) -> bool:
         """Whether that could be done without the operator."""
@@ -81,14 +82,17 @@ class Run:
     def _prepare_arm(self) -> bool:
         """The start pose is always the first checkpoint's, as each one's own would give it away."""
         self._load(self._plan.checkpoints[0])
-        missing = {_HOME, _OPEN} if self._plan.starts_open else {_HOME}
+        missing = {_HOME, {"open": _OPEN, "closed": _CLOSED, None: _HOME}[self._plan.start_grip]}
         while missing:
-            opening = {"o": "open the gripper"} if _OPEN in missing else {}
+            opening = {"o": "open the gripper"} if missing - {_HOME} else {}
+            opening |= {"c": "close it"} if _CLOSED in missing else {}
             returning = {"h": "to the start pose"} if _HOME in missing else {}
             if (key := self._bench.ask({**opening, **returning, "q": "quit"})) == "q":
                 return False
             try:
-                reason = self._bench.move("release" if key == "o" else "return").stop_reason
+                reason = self._bench.move(
+                    {"o": "release", "c": "grip", "h": "return"}[key]
+                ).stop_reason
                 missing.discard(reason)
                 self._bench.say(f"  Standing: {reason}.")
             except RefusedError as refusal:
