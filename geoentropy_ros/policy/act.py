@@ -123,4 +123,4 @@ def masked_l1(predicted: Tensor, actions: Tensor, real: Tensor, real_steps: floa
 
 def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
     """From the unit Gaussian, summed over the samples."""
-    return (mean.square() + log_variance.exp() - log_variance - 1).sum() / 2
+    return (mean.square() + log_variance.expm1() - log_variance).sum() / 2
