@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from dataclasses import replace
 
 import bags
@@ -97,6 +98,17 @@ def test_info_says_how_a_bag_would_be_read(tmp_path):
     assert "taken to start open" in info["notes"][0]
     assert "--mask has no effect" in info["notes"][-1]
     assert f"Pose: {POSE}" in CliRunner().invoke(app, ["info", str(path)]).stdout
+
+
+def test_a_guessed_direction_is_not_converted_until_it_is_stated(geoentropy, tmp_path):
+    path = write(tmp_path / "bag", MESSAGES)
+    status, _, err = geoentropy("convert", path, tmp_path / "out", "--to", "csv")
+    assert status == 1
+    for first_closure, remedy in zip((0, 1), re.findall("--topic '(.+?)'", err), strict=True):
+        out = tmp_path / f"{first_closure}.csv"
+        assert geoentropy("convert", path, out, "--to", "csv", "--topic", remedy)[0] == 0
+        (episode,) = open_dataset(out)
+        assert episode.gripper.closure[0] == pytest.approx(first_closure, abs=0.01)
 
 
 def test_several_poses_are_listed_and_can_be_named(tmp_path):

@@ -19,6 +19,7 @@ from geoentropy_ros.datasets.export.convert import FORMATS, convert_dataset
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.datasets.table.columns import label_cell, parse_label
 from geoentropy_ros.episodes.episode import Episode, GripperTrack, PoseTrack
+from geoentropy_ros.episodes.profile import CameraView, load_profile
 from geoentropy_ros.errors import UserError
 
 WITH_IMAGES = ["bag", "lerobot", "robomimic"]
@@ -85,11 +86,40 @@ def test_what_was_filled_in_does_not_come_back_as_recorded(through, to):
 
 
 def test_bags_keep_mixed_tasks_and_say_what_an_episode_was_called(through):
-    copy, _ = through(in_memory([short("demo_4", task="one"), short("demo_9", task="two")]), "bag")
+    episodes = [short("demo_4", task="one"), short("demo_9", task="two")]
+    copy, result = through(in_memory(episodes), "bag")
+    assert "demo_4 is now 4, demo_9 is now 9" in result.notes[-1]
     assert [(e.id, e.task, e.notes[0]) for e in copy] == [
-        ("0", "one", "was episode demo_4"),
-        ("1", "two", "was episode demo_9"),
+        ("4", "one", "was episode demo_4"),
+        ("9", "two", "was episode demo_9"),
     ]
+
+
+def test_bags_are_numbered_in_order_if_their_names_share_a_number(through):
+    copy, _ = through(in_memory([short("a/7"), short("b/7"), short("c")]), "bag")
+    assert {e.id: e.notes[0].split()[-1] for e in copy} == {"0": "a/7", "1": "b/7", "2": "c"}
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_an_export_keeps_its_robots_name_frame_and_scene(through, to):
+    robot = load_profile("ur5e")
+    views = {name: CameraView(fov_deg=70, size=(16, 96)) for name in ("top_", "absent")}
+    robot = robot.model_copy(update={"scene": robot.scene.model_copy(update={"cameras": views})})
+    episode = short(0, cameras={"top_": numbered_camera(np.arange(5) / 30)})
+    kept = through(replace(in_memory([episode]), profile=robot), to, image_size=(8, 48))[0].profile
+    assert (kept.name, kept.frame, kept.scene.workspace) == ("ur5e", "base", robot.scene.workspace)
+    expected = {} if to == "csv" else {"top": CameraView(fov_deg=70, size=(8, 48))}
+    assert kept.scene.cameras == expected
+
+
+def test_options_are_used_or_said_to_have_no_effect(geoentropy, tmp_path):
+    convert_dataset(in_memory([short(0)]), table := tmp_path / "a.csv", "csv")
+    assert open_dataset(table).profile is None
+    assert geoentropy("convert", table, tmp_path / "b", "--to", "bag", "--robot", "ur5e")[0] == 0
+    _, out, _ = geoentropy("info", tmp_path / "b", "--robot", "arx_x5", "--urdf", "arm.urdf")
+    assert "--robot has no effect: the data names its robot, ur5e" in out
+    assert "--urdf has no effect" in out
+    assert "Add --urdf" in geoentropy("info", table, "--tool-link", "hand")[2]
 
 
 @pytest.mark.parametrize("to", WITH_IMAGES)

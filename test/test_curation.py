@@ -118,7 +118,8 @@ def test_no_outlier_is_left_behind_a_greater_one():
 def test_an_infeasible_target_names_the_range(geoentropy, table):
     def run(target):
         arguments = ["--keep", 10, "--target-h-g", target, "--out", table.with_name("l"), "--json"]
-        _, out, err = geoentropy("curate", table, *arguments)
+        status, out, err = geoentropy("curate", table, *arguments)
+        assert status == ("was not reached" in err)
         return json.loads(out), err
 
     (result, err), low, high = run(-9), run("lowest")[0]["h_g"], run("highest")[0]["h_g"]
@@ -127,7 +128,7 @@ def test_an_infeasible_target_names_the_range(geoentropy, table):
     result, err = run(low + 0.1)
     assert result["h_g"] == pytest.approx(low + 0.1, abs=0.02)
     assert result["reachable"] is None
-    assert "Warning" not in err
+    assert "not reached" not in err
 
 
 @pytest.mark.parametrize(

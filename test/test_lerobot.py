@@ -1,6 +1,7 @@
 """Data sets laid out as LeRobot's own code writes them, with the names that real ones use."""
 
 import json
+import re
 import shutil
 
 import cv2
@@ -11,6 +12,7 @@ import pytest
 from demos import TURN, assert_turned, demo, numbered_image, numbers_seen, write_urdf
 
 from geoentropy_ros.datasets.dataset import ReadOptions
+from geoentropy_ros.datasets.export.convert import convert_dataset
 from geoentropy_ros.datasets.lerobot import open_lerobot
 from geoentropy_ros.datasets.lerobot.encoding import encode_video
 from geoentropy_ros.episodes.episode import UnreadableEpisode
@@ -168,6 +170,18 @@ def test_a_grippers_direction_is_said_or_asked_for(tmp_path):
     halfway = np.where(np.arange(ROWS) < 30, 0.5, CLOSURE)
     with pytest.raises(UserError, match="which end of the gripper"):
         read(write(tmp_path, {STATE: feature("x y z gripper", XYZ, halfway)}))
+
+
+@pytest.mark.parametrize("reading", [CLOSURE, 1 - CLOSURE])
+def test_a_guessed_direction_is_not_converted_until_it_is_stated(tmp_path, reading):
+    root = write(tmp_path / "in", {STATE: feature("x y z gripper", XYZ, reading)})
+    with pytest.raises(UserError, match=r"start with it open.*start with it closed") as raised:
+        convert_dataset(read(root), tmp_path / "out", "csv")
+    remedies = re.findall(r"--column '(\w+)=(.+?)'", str(raised.value))
+    for first_closure, remedy in zip((0, 1), remedies, strict=True):
+        stated = read(root, dict([remedy]))
+        assert stated.load("0").gripper.closure[0] == pytest.approx(first_closure, abs=0.01)
+        assert convert_dataset(stated, tmp_path / str(first_closure), "csv").written
 
 
 def test_noise_on_a_resting_gripper_is_not_scaled_into_events(tmp_path):

@@ -1,9 +1,8 @@
 """The one scorer behind the live collector and the audit."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from geoentropy_ros.audit.summary import (
     summarise_transit,
 )
 from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.datasets.dataset import Progress as Progress
 from geoentropy_ros.entropy.measure import GeometricEntropy
 from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
 from geoentropy_ros.episodes.settings import EventKind, Frame, Settings
@@ -34,7 +34,6 @@ from geoentropy_ros.episodes.transits import Transit
 _CURVE_RESOLUTION = 20  # the curve steps by the episodes so far, divided by this
 
 # Given items, their number and a label, it yields the items and shows how far they have got.
-Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ def _option(metavar: str, text: str) -> Any:
 
 def _read_options(
     robot: Annotated[
-        str | None, _option("NAME|FILE", "The robot profile that describes a bag's topics.")
+        str | None, _option("NAME|FILE", "The robot's profile, which names a bag's topics.")
     ] = None,
     topic: Annotated[
         list[str] | None,
@@ -54,6 +54,8 @@ def _read_options(
     from geoentropy_ros.datasets.dataset import ReadOptions
     from geoentropy_ros.episodes.profile import load_profile
 
+    if tool_link and not urdf:
+        raise UserError("--tool-link names a link of the arm's URDF. Add --urdf FILE.")
     return ReadOptions(
         robot=load_profile(robot) if robot else None,
         columns=_pairs("--column", column or [], "x=tcp_x"),

@@ -47,7 +47,7 @@ def _open(path: Path, options: ReadOptions) -> Dataset:
     if not (path.is_dir() or path.is_file()):
         raise UserError(f"{path} is neither a file nor a folder. Save the data in a file first.")
     if dataset := _open_ours(path):
-        return _ignoring(dataset, options, "robot", "topic", "split", "column", "mask")
+        return _ignoring(dataset, options, "topic", "split", "column", "urdf", "mask")
     if (path / "meta" / "info.json").exists() or any(path.glob("data/chunk-*")):
         from geoentropy_ros.datasets.lerobot import open_lerobot
 
@@ -56,7 +56,7 @@ def _open(path: Path, options: ReadOptions) -> Dataset:
         _refuse_ours_among(path, bags)
         from geoentropy_ros.datasets.bags.reader import open_bags
 
-        dataset = _ignoring(open_bags(path, bags, options), options, "column", "mask")
+        dataset = _ignoring(open_bags(path, bags, options), options, "column", "urdf", "mask")
         if any(entry.suffix.lower() in _TABLES for entry in path.glob("*")):
             return replace(dataset, notes=(*dataset.notes, "Tables beside the bags are not read."))
         return dataset
@@ -134,13 +134,19 @@ def _open_table(path: Path, options: ReadOptions) -> Dataset:
 
 
 def _ignoring(dataset: Dataset, options: ReadOptions, *names: str) -> Dataset:
-    """Note those of the named options that were given, since this format has no use for them."""
+    """Note those of the named options that were given, since this format has no use for them.
+
+    A robot is of use to any data that names none.
+    """
+    profile = dataset.profile or options.robot
     given = {
-        "robot": options.robot and options.robot != dataset.profile,
         "topic": options.topics,
         "split": options.split not in ("auto", "none"),
         "column": options.columns,
+        "urdf": options.urdf,
         "mask": options.mask,
     }
     notes = [f"--{name} has no effect on this format." for name in names if given[name]]
-    return replace(dataset, notes=(*dataset.notes, *notes))
+    if profile and options.robot not in (None, profile):
+        notes.append(f"--robot has no effect: the data names its robot, {profile.name}.")
+    return replace(dataset, profile=profile, notes=(*dataset.notes, *notes))

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.datasets.dataset import Dataset, Progress, no_progress
 from geoentropy_ros.datasets.export.atomic import staged
 from geoentropy_ros.datasets.recorded_writer import add_episode
 from geoentropy_ros.datasets.store import Store
@@ -41,7 +41,7 @@ def write_prior(
     out: Path,
     config: PriorConfig,
     count: int,
-    progress: Callable[[Iterable[int], int, str], Iterable[int]] = lambda items, *_: items,
+    progress: Progress = no_progress,
 ) -> None:
     """Write the first `count` episodes as a new data set, which appears whole or not at all."""
     with staged(out) as draft:

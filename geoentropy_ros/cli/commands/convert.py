@@ -3,6 +3,7 @@
 import re
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 @with_read_options
 def convert(
+    context: typer.Context,
     path: Annotated[Path, typer.Argument(help="A data set in any format that info reads.")],
     out: Annotated[Path, typer.Argument(help="The new file or folder.")],
     to: Annotated[str, typer.Option(metavar="bag|lerobot|robomimic|csv", help="Its format.")],
@@ -43,6 +45,7 @@ def convert(
     require_free(out)
     for ending in (signal.SIGTERM, signal.SIGHUP):  # leave by the way that removes the draft
         if signal.getsignal(ending) == signal.SIG_DFL:
+            context.call_on_close(partial(signal.signal, ending, signal.SIG_DFL))
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
     result = convert_dataset(
         open_dataset(path, options),

@@ -77,11 +77,10 @@ def curate(
         print("Give it to audit, convert or train with --episodes.")
     if result.reachable:
         low, high = result.reachable
-        print(
-            f"Warning: an H_G of {goal.target_h_g:g} was not reached. {keep} of these episodes "
+        raise UserError(
+            f"An H_G of {goal.target_h_g:g} was not reached. {keep} of these episodes "
             f"reach from {low:.2f} to {high:.2f}, and the list holds the nearest set found. "
-            "A smaller --keep may reach further.",
-            file=sys.stderr,
+            "A smaller --keep may reach further."
         )
 
 

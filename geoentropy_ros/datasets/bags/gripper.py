@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,8 @@ _ARX_FIELDS = {ARX_STATUS: "joint_pos[6]", ARX_POSE: "gripper"}
 # Names that tell whether a reading rises or falls as the gripper closes. The first is Robotiq's.
 _RISES = re.compile(r"knuckle_joint$|^finger_joint$|clos|grasp", re.IGNORECASE)
 _FALLS = re.compile(r"(panda|fr3)_finger_joint|width|open|aperture", re.IGNORECASE)
+
+_GUESSED = "taken to start open"
 
 _MIN_RANGE, _MIN_RANGE_IN_NOISE = 0.004, 15  # less is a gripper that does not move
 _SAME_MOTION = 0.9  # the correlation of the joints of one gripper
@@ -68,16 +71,24 @@ class _Candidate:
         with np.errstate(all="ignore"):
             return bool(pairs) and abs(np.corrcoef(np.hstack(pairs))[0, 1]) > _SAME_MOTION
 
-    def rises_on_closing(self) -> tuple[bool, str]:
+    def rises_on_closing(self, role: str) -> tuple[bool, str]:
         """With the reason for thinking so."""
+        if role != "gripper":
+            return role == "gripper_closed", "as stated"
         low, high = self.ends
         name = self.source.joint or self.source.topic
         if self.is_arx:
-            return abs(high) < abs(low), "an ARX gripper reads zero when closed"
+            return abs(high) < abs(low), "that of an ARX, which reads zero when closed"
         if (rises := bool(_RISES.search(name))) != bool(_FALLS.search(name)) and high > -low:
             return rises, "by its name"
         start = np.median([track.closure[0] for track in self.tracks if track])
-        return bool(start - low <= high - start), "taken to start open"
+        return bool(start - low <= high - start), _GUESSED
+
+
+class FoundGripper(NamedTuple):
+    source: GripperSource | None
+    notes: list[str]
+    guess: tuple[str, str] | None = None  # see `Dataset.gripper_guess`
 
 
 def gripper_topics(types: Mapping[str, str], named: str | None) -> list[str]:
@@ -102,11 +113,11 @@ def suggestion(types: Mapping[str, str]) -> str:
 
 
 def find_gripper(
-    bags: Sequence[Rosbag], types: Mapping[str, str], pose_topic: str, named: str | None
-) -> tuple[GripperSource | None, list[str]]:
-    """The one gripper that moves, and a note. `named` is TOPIC, TOPIC:JOINT or TOPIC:FIELD."""
+    bags: Sequence[Rosbag], types: Mapping[str, str], pose_topic: str, named: str | None, role: str
+) -> FoundGripper:
+    """The one gripper that moves. `named` is the `role`'s TOPIC, TOPIC:JOINT or TOPIC:FIELD."""
     if named and named.lower() == "none":
-        return None, []
+        return FoundGripper(None, [])
     topics = gripper_topics(types, named)
     if not named and types[pose_topic] in _ARX_FIELDS:
         topics = [pose_topic]
@@ -116,20 +127,27 @@ def find_gripper(
     moving = [c for c in moving if c.source.topic in preferred] or moving
     if not moving:
         cause = f"{listed(list(map(str, found)))} never moves" if found else "No gripper was found"
-        return None, [f"{cause}. Name a gripper with --topic gripper=TOPIC:JOINT or TOPIC:FIELD."]
+        remedy = "Name a gripper with --topic gripper=TOPIC:JOINT or TOPIC:FIELD."
+        return FoundGripper(None, [f"{cause}. {remedy}"])
     chosen = moving[0]
     if not all(chosen.moves_with(other) for other in moving[1:]):
         raise UserError(
             f"Several signals may be the gripper: {listed(list(map(str, moving)))}. Name one with "
             f"--topic gripper={chosen}, or none with --topic gripper=none."
         )
-    rises, reason = chosen.rises_on_closing()
+    rises, reason = chosen.rises_on_closing(role)
     opened, closed = chosen.ends if rises else chosen.ends[::-1]
     note = (
         f"The gripper {chosen} is read as open at {opened:.4g} and closed at {closed:.4g}: the "
-        f"range is the data's, and the direction inferred ({reason}). A profile sets both."
+        f"range is the data's, and the direction {reason}. A profile sets both."
     )
-    return chosen.source.model_copy(update={"open": opened, "closed": closed}), [note]
+    source = chosen.source.model_copy(update={"open": opened, "closed": closed})
+    if reason != _GUESSED:
+        return FoundGripper(source, [note])
+    where = named or chosen
+    ways = [f"--topic 'gripper_{way}={where}'" for way in ("open", "closed")]
+    note += f" If it starts closed, add {ways[not rises]}."
+    return FoundGripper(source, [note], (ways[rises], ways[not rises]))
 
 
 def _candidates(

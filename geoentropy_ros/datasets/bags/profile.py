@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from geoentropy_ros.datasets.bags.gripper import find_gripper, gripper_topics
 from geoentropy_ros.datasets.bags.roles import likeliest, listed
 from geoentropy_ros.datasets.bags.rosbag import Rosbag
 from geoentropy_ros.datasets.bags.types import ARX_POSE, ARX_STATUS, type_name
+from geoentropy_ros.datasets.channels.selection import GRIPPERS
 from geoentropy_ros.episodes.config import parse_config, suggest
 from geoentropy_ros.episodes.profile import TF_TYPE, Profile
 from geoentropy_ros.episodes.standard_types import COMPRESSED_IMAGE, IMAGE, POSE_STAMPED
 from geoentropy_ros.errors import UserError
 
-_ROLES = ("pose", "gripper", "target")
+_ROLES = ("pose", *GRIPPERS, "target")
 _POSE_FIELDS: dict[str, dict[str, Any]] = {
     POSE_STAMPED: {},
     "geometry_msgs/msg/Pose": {"position": "position", "quaternion": "orientation"},
@@ -33,11 +34,18 @@ _NO_COLOUR = re.compile("depth|infra|disparity|mask|segment", re.IGNORECASE)
 _PLAIN_WORDS = re.compile("(image|color|colour|rgb|raw|rect|compressed|_)+", re.IGNORECASE)
 
 
-def infer_profile(bags: Sequence[Rosbag], named: Mapping[str, str]) -> tuple[Profile, list[str]]:
-    """A profile for these bags, and notes on what was inferred. `named` gives topics by role."""
+class FoundProfile(NamedTuple):
+    profile: Profile
+    notes: Sequence[str] = ()  # on what was inferred
+    gripper_guess: tuple[str, str] | None = None
+
+
+def infer_profile(bags: Sequence[Rosbag], named: Mapping[str, str]) -> FoundProfile:
+    """A profile for these bags. `named` gives topics by role."""
     named = {role.lower(): topic for role, topic in named.items()}
     for role in named.keys() - set(_ROLES):
         raise UserError(f"--topic has no role '{role}'. {suggest(role, _ROLES)}")
+    grip = next((role for role in GRIPPERS if role in named), "gripper")
     types = held_types(bags)
     pose = _pose(named.get("pose") or _only_pose(types), types)
     sources = {"pose": pose, "cameras": _cameras(types)}
@@ -45,9 +53,9 @@ def infer_profile(bags: Sequence[Rosbag], named: Mapping[str, str]) -> tuple[Pro
         sources["target"] = _pose(named["target"], types)
     # One pass over each file serves the search for the gripper, and then the episode.
     heads = [camera["topic"] for camera in sources["cameras"].values()]
-    wanted = sorted({pose["topic"], *gripper_topics(types, named.get("gripper")), *heads})
-    gripper, notes = find_gripper(
-        _readable(bags, wanted, heads), types, pose["topic"], named.get("gripper")
+    wanted = sorted({pose["topic"], *gripper_topics(types, named.get(grip)), *heads})
+    gripper, notes, guess = find_gripper(
+        _readable(bags, wanted, heads), types, pose["topic"], named.get(grip), grip
     )
 
     used = {source["topic"] for source in (pose, sources.get("target", pose))}
@@ -58,7 +66,7 @@ def infer_profile(bags: Sequence[Rosbag], named: Mapping[str, str]) -> tuple[Pro
             "with --topic pose=TOPIC, or a target's with --topic target=TOPIC.",
         )
     data = {"name": "inferred", **sources, "gripper": gripper}
-    return parse_config(Profile, data, "Its topics"), notes
+    return FoundProfile(parse_config(Profile, data, "Its topics"), notes, guess)
 
 
 def held_types(bags: Sequence[Rosbag]) -> dict[str, str]:

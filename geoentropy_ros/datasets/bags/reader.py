@@ -13,12 +13,16 @@ from geoentropy_ros.datasets.bag import describe_sources
 from geoentropy_ros.datasets.bag_file import reporting_damage
 from geoentropy_ros.datasets.bags.episodes import BagEpisodes
 from geoentropy_ros.datasets.bags.paths import BagPath, numbered_series, storage_name
-from geoentropy_ros.datasets.bags.profile import held_types, infer_profile, pose_advice
+from geoentropy_ros.datasets.bags.profile import (
+    FoundProfile,
+    held_types,
+    infer_profile,
+    pose_advice,
+)
 from geoentropy_ros.datasets.bags.rosbag import Rosbag
 from geoentropy_ros.datasets.dataset import Dataset, ReadOptions
 from geoentropy_ros.episodes.config import suggest
 from geoentropy_ros.episodes.episode import Episode
-from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.splitting import METHODS
 from geoentropy_ros.errors import UserError
 
@@ -46,7 +50,7 @@ def open_bags(path: Path, found: Sequence[BagPath], options: ReadOptions) -> Dat
     )
     try:
         with reporting_damage(path, TypeError), np.errstate(all="ignore"):
-            profile, notes = _profile(list(sample.values()), options)
+            profile, notes, gripper_guess = _profile(list(sample.values()), options)
         episodes = BagEpisodes(bags, sample, profile, options)
     except UserError as error:
         problem = str(error) if str(path) in str(error) else f"{path}: {error}"
@@ -59,6 +63,7 @@ def open_bags(path: Path, found: Sequence[BagPath], options: ReadOptions) -> Dat
         notes=tuple(dict.fromkeys((*notes, *episodes.notes))),
         sources=describe_sources(profile),
         profile=profile,
+        gripper_guess=gripper_guess,
     )
 
 
@@ -140,7 +145,7 @@ def _surveyor(
     return survey
 
 
-def _profile(sample: list[Rosbag], options: ReadOptions) -> tuple[Profile, list[str]]:
+def _profile(sample: list[Rosbag], options: ReadOptions) -> FoundProfile:
     if not options.robot:
         return infer_profile(sample, options.topics)
     if (topic := options.robot.pose.topic) not in (types := held_types(sample)):
@@ -148,4 +153,4 @@ def _profile(sample: list[Rosbag], options: ReadOptions) -> tuple[Profile, list[
             f"There is no message on {topic}, the pose of the profile '{options.robot.name}'. "
             + pose_advice(types)
         )
-    return options.robot, []
+    return FoundProfile(options.robot)

@@ -56,6 +56,7 @@ class Signal:
     rising: Stroke
     opens_low: bool | None  # None while that is unknown
     stated: bool  # by the user
+    guess: tuple[str, str] | None = None  # see `Dataset.gripper_guess`
 
     @property
     def stroke(self) -> Stroke:
@@ -128,7 +129,8 @@ def _orient_by_start(signal: Signal, episodes: Sequence[Values]) -> str:
             f"more closed, add {ways[0]}, and if it is more open, {ways[1]}."
         )
     signal.opens_low = bool(low > high)
+    signal.guess = ways[not signal.opens_low], ways[signal.opens_low]
     return (
         f"took the gripper to start open, so that {signal.stroke}; "
-        f"if it starts closed, add {ways[signal.opens_low]}"
+        f"if it starts closed, add {signal.guess[1]}"
     )

@@ -47,6 +47,7 @@ class Layout:
     readers: dict[str, Reader] = field(default_factory=dict)  # by track
     sources: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    gripper_guess: tuple[str, str] | None = None
 
     def tracks(self, t: np.ndarray, values: Values) -> dict[str, Any]:
         tracks: dict[str, Any] = {}
@@ -101,6 +102,7 @@ def find_layout(
     for track, signal in signals.items():
         layout.readers[track] = signal.closure
         layout.sources[track] = f"{spelled(signal.channels)}, where {signal.stroke}"
+        layout.gripper_guess = layout.gripper_guess or signal.guess
     layout.notes += notes
     return layout
 

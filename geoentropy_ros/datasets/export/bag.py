@@ -1,6 +1,8 @@
 """Writing one of our own data sets."""
 
+import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,16 +14,23 @@ from geoentropy_ros.episodes.encoding import standard_profile
 from geoentropy_ros.episodes.episode import Episode
 
 
+def episode_numbers(ids: Sequence[str]) -> dict[str, str]:
+    """Our episodes are numbered: by the last number in each id, if that tells them all apart."""
+    numbers = [int(found[-1]) for i in ids if (found := re.findall(r"[0-9]{1,18}", i))]
+    distinct = numbers if len(set(numbers)) == len(ids) else range(len(ids))
+    return dict(zip(ids, map(str, distinct), strict=True))
+
+
 class BagExport:
     def __init__(self, path: Path, plan: Plan) -> None:
         task = min(plan.tasks) if len(plan.tasks) == 1 else ""
-        self._store = Store(path, standard_profile(plan.cameras), task, plan.settings)
-        self._keeps_ids = all(i.isdecimal() and len(i) < 19 and i == str(int(i)) for i in plan.ids)
+        profile = plan.robot.profile if plan.robot else standard_profile
+        self._store = Store(path, profile(plan.cameras), task, plan.settings)
+        self._numbers = episode_numbers(plan.ids)
 
     def add(self, episode: Episode) -> None:
-        if self._keeps_ids:
-            self._store.next_id = episode.id
-        else:
+        self._store.next_id = self._numbers[episode.id]
+        if self._store.next_id != episode.id:
             episode = replace(episode, notes=(*episode.notes, f"was episode {episode.id}"))
         try:
             add_episode(self._store, episode)

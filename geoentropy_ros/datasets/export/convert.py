@@ -1,21 +1,19 @@
 """Converting a data set: one pass to plan the output, and one to write it."""
 
 import importlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.datasets.dataset import Dataset, Progress, no_progress
 from geoentropy_ros.datasets.export.atomic import staged
 from geoentropy_ros.datasets.export.plan import MAX_RATE_HZ, Writer
 from geoentropy_ros.datasets.export.survey import Survey
 from geoentropy_ros.episodes.cleaning import clean_episode
 from geoentropy_ros.episodes.resample import resample_episode
 from geoentropy_ros.errors import UserError
-
-Progress = Callable[[Iterable[str], int, str], Iterable[str]]
 
 MAX_IMAGE_SIDE = 8192
 
@@ -57,10 +55,11 @@ def convert_dataset(
     rate_hz: float | None = None,
     image_size: tuple[int, int] | None = None,
     keep_failed: bool = False,
-    progress: Progress = lambda items, total, label: items,
+    progress: Progress = no_progress,
 ) -> Conversion:
     """Write a data set at `out`, whole or not at all. `image_size` is height and width."""
     _check(dataset, out, to, rate_hz, image_size)
+    dataset.require_known_gripper()
     form, result = FORMATS[to], Conversion(notes=list(dataset.notes))
     with staged(out) as draft:
         survey = Survey(to, form.for_training, image_size)
@@ -89,6 +88,8 @@ def convert_dataset(
                     result.notes += [f"episode {episode_id}: {note}" for note in added]
             _require_any(result.written, result)
             writer.finish()
+    if to == "bag":
+        result.notes += _renumbering(plan.ids, result.written)
     return result
 
 
@@ -107,6 +108,15 @@ def _check(
         raise UserError(f"LeRobot needs a whole number of frames a second, not {rate_hz:g}.")
     if size and not all(2 <= side <= MAX_IMAGE_SIDE for side in size):
         raise UserError(f"Each side of an image must have 2 to {MAX_IMAGE_SIDE} pixels.")
+
+
+def _renumbering(planned: Sequence[str], written: Sequence[str]) -> list[str]:
+    from geoentropy_ros.datasets.export.bag import episode_numbers
+
+    numbers = episode_numbers(planned)
+    if not (changed := [f"{i} is now {numbers[i]}" for i in written if numbers[i] != i]):
+        return []
+    return [f"episodes are numbered, so {', '.join(changed[:3])}; each one's notes keep its name"]
 
 
 def _require_any(ids: Sequence[str], result: Conversion) -> None:

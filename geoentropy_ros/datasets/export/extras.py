@@ -1,12 +1,15 @@
 """What our exports say beyond their format's own fields, so that nothing is lost."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from geoentropy_ros.datasets.export.plan import POSES, TRACKS
+from geoentropy_ros.datasets.export.robot import Robot
 from geoentropy_ros.episodes.episode import Episode, GripperTrack, PoseTrack
+from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.errors import UserError
 
@@ -61,11 +64,16 @@ class Extras(BaseModel, frozen=True, defer_build=True):
     format_version: int = FORMAT_VERSION
     conventions: dict[str, str] = {}
     settings: Settings = Settings()
+    robot: Robot | None = None
     episodes: list[EpisodeExtras] = []  # in the export's order
+
+    def profile(self, cameras: Iterable[str] = ()) -> Profile | None:
+        return self.robot.profile(cameras) if self.robot else None
 
     def dump(self, indent: int | None = None) -> str:
         stated = self.model_copy(update={"format_version": FORMAT_VERSION})
-        return stated.model_dump_json(indent=indent, exclude_unset=True)
+        nameless = None if self.robot else {"robot"}
+        return stated.model_dump_json(indent=indent, exclude_unset=True, exclude=nameless)
 
 
 class _Versioned(BaseModel, defer_build=True):

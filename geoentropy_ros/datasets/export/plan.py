@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from geoentropy_ros.datasets.export.robot import Robot
 from geoentropy_ros.episodes.actions import pose_rows
 from geoentropy_ros.episodes.episode import Episode, PoseTrack
 from geoentropy_ros.episodes.settings import Settings
@@ -25,7 +26,7 @@ class Plan:
     tasks: frozenset[str]
     bounds: np.ndarray  # (2, 3) around all measured and commanded positions
     settings: Settings
-    robot: str  # its profile's name, if the source has one
+    robot: Robot | None
 
 
 class Writer(Protocol):

@@ -10,6 +10,7 @@ import numpy as np
 
 from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.datasets.export.plan import MAX_RATE_HZ, POSES, TRACKS, Plan
+from geoentropy_ros.datasets.export.robot import Robot
 from geoentropy_ros.episodes.episode import CameraTrack, Episode
 from geoentropy_ros.episodes.resample import consistent_signs, natural_rate
 from geoentropy_ros.errors import UserError
@@ -75,7 +76,7 @@ class Survey:
             frozenset(self.tasks),
             self.bounds,
             dataset.settings,
-            dataset.profile.name if dataset.profile else "",
+            Robot.of(dataset.profile, self.names, cameras),
         )
 
     def with_planned_cameras(self, episode: Episode, plan: Plan) -> Episode:

@@ -84,6 +84,8 @@ class _Reader:
             self.extras.settings,
             (*self.layout.notes, *self.notes),
             self.layout.sources | {f"camera {name}": key for name, key in self.cameras.items()},
+            self.extras.profile(self.cameras),
+            gripper_guess=self.layout.gripper_guess,
         )
 
     def _read_extras(self) -> Extras:
@@ -96,7 +98,7 @@ class _Reader:
         ]:
             return extras
         self.notes.append(f"ignored the episodes in {EXTRAS_FILE}: the data has changed since")
-        return Extras(settings=extras.settings)
+        return Extras(settings=extras.settings, robot=extras.robot)
 
     def _find_cameras(self) -> dict[str, str]:
         cameras: dict[str, str] = {}

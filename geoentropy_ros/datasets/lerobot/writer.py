@@ -98,7 +98,10 @@ class LeRobotWriter:
             for key, found in self._statistics.items()
         }
         extras = Extras(
-            conventions=CONVENTIONS, settings=self._plan.settings, episodes=self._extras
+            conventions=CONVENTIONS,
+            settings=self._plan.settings,
+            robot=self._plan.robot,
+            episodes=self._extras,
         )
         self._new("meta/stats.json").write_text(json.dumps(statistics, indent=2))
         self._new(INFO_FILE).write_text(json.dumps(self._info(), indent=2))
@@ -178,7 +181,7 @@ class LeRobotWriter:
             features[key] = {"dtype": dtype, "shape": [1], "names": None}
         return {
             "codebase_version": "v3.0",
-            "robot_type": self._plan.robot or None,
+            "robot_type": self._plan.robot.name if self._plan.robot else None,
             "total_episodes": len(self._extras),
             "total_frames": self._rows,
             "total_tasks": len(self._tasks),

@@ -79,6 +79,8 @@ class _Reader:
             self.extras.settings,
             (*self.layout.notes, *self.notes),
             self.layout.sources | {f"camera {name}": key for name, key in self.cameras.items()},
+            self.extras.profile(self.cameras),
+            gripper_guess=self.layout.gripper_guess,
         )
 
     def _rate(self, stated: str) -> float:

@@ -60,7 +60,7 @@ class RobomimicWriter:
             action_offset=self._offset,
         )
         self._data.attrs[keys.EXTRAS] = Extras(
-            conventions=conventions, settings=plan.settings
+            conventions=conventions, settings=plan.settings, robot=plan.robot
         ).dump()
         if not all(self._success.values()):
             for mask, wanted in (("successful", True), ("failed", False)):

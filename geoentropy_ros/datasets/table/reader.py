@@ -112,6 +112,7 @@ def open_table(
         load=lambda episode_id: loaders[episode_id](episode_id),
         count_streams=lambda: dict(counts),
         settings=(extras or Extras()).settings,
+        profile=extras.profile() if extras else None,
         notes=tuple(dict.fromkeys(notes)),
     )
 

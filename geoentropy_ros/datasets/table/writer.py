@@ -25,7 +25,7 @@ _REACH = 0.99 * MAX_OVERSHOOT
 
 class TableWriter:
     def __init__(self, path: Path, plan: Plan) -> None:
-        self._extras: str | None = Extras(settings=plan.settings).dump()
+        self._extras: str | None = Extras(settings=plan.settings, robot=plan.robot).dump()
         self._columns = {
             track: [prefix + name for name in _names(track, track in plan.turned)]
             for track, prefix in _PREFIXES.items()
