@@ -9,6 +9,7 @@ import bags
 import numpy as np
 import pytest
 import signals
+from demos import write_urdf
 from foreign_bags import JOINTS, POSE, START_NS, in_order, messages, write
 from typer.testing import CliRunner
 
@@ -109,6 +110,35 @@ def test_a_guessed_direction_is_not_converted_until_it_is_stated(geoentropy, tmp
         assert geoentropy("convert", path, out, "--to", "csv", "--topic", remedy)[0] == 0
         (episode,) = open_dataset(out)
         assert episode.gripper.closure[0] == pytest.approx(first_closure, abs=0.01)
+
+
+def test_a_bag_of_joint_states_gives_the_pose_through_a_urdf(tmp_path):
+    angles = np.linspace(0, 1.5, 40)
+    stamps = (START_NS + 10**8 * np.arange(40)).tolist()
+    found = [
+        (t, JOINTS, bags.joints({"lift": 0.2, "left_pan": a}, t)) for t, a in zip(stamps, angles)
+    ]
+    found += [
+        (t + 1, JOINTS, bags.joints({"jaw_width": 0.08 * (t < stamps[20])}, t)) for t in stamps
+    ]
+    path = write(tmp_path / "bag", in_order(found))
+    with pytest.raises(UserError, match="--urdf FILE"):
+        open_dataset(path)
+
+    def read(first_joint):
+        joints = [
+            (first_joint, "revolute", "0 0 0", "0 0 0", "0 0 1"),
+            ("lift", "prismatic", "0.5 0 0", "0 0 0", "0 0 1"),
+        ]
+        return open_dataset(path, ReadOptions(urdf=write_urdf(tmp_path / "arm.urdf", joints)))
+
+    (episode,) = read("pan")
+    circle = np.column_stack([0.5 * np.cos(angles), 0.5 * np.sin(angles), np.full(40, 0.2)])
+    np.testing.assert_allclose(episode.pose.positions, circle, atol=1e-9)
+    np.testing.assert_allclose(episode.pose.t, np.arange(40) / 10)
+    np.testing.assert_array_equal(episode.gripper.closure, np.arange(40) >= 20)
+    with pytest.raises(UserError, match=r"joint 'waist'. Joints seen: jaw_width, left_pan, lift"):
+        read("waist")
 
 
 def test_several_poses_are_listed_and_can_be_named(tmp_path):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from geoentropy_ros.episodes.cdr import Batch, MessageType
-from geoentropy_ros.episodes.decoding import decoder_for
+from geoentropy_ros.episodes.decoding import PoseDecoder, decoder_for
 from geoentropy_ros.episodes.episode import CameraTrack, Episode
 from geoentropy_ros.episodes.profile import GripperSource, PoseSource, Profile
 from geoentropy_ros.errors import UserError
@@ -56,7 +56,10 @@ def _where(source: PoseSource | GripperSource) -> str:
     return f"{source.topic} ({part})"
 
 
-def read_episode(bag: Bag, profile: Profile, episode_id: str) -> Episode:
+def read_episode(
+    bag: Bag, profile: Profile, episode_id: str, pose: PoseDecoder | None = None
+) -> Episode:
+    """`pose` decodes the pose's topic, where the profile cannot say how."""
     held = {topic for topic, found in bag.topics.items() if found.messages}
     if profile.pose.topic not in held:
         raise UserError(f"There is no message on the pose topic {profile.pose.topic}.")
@@ -69,7 +72,7 @@ def read_episode(bag: Bag, profile: Profile, episode_id: str) -> Episode:
     tracks: dict[str, Any] = {}
     notes = []
     for name, source in profile.motion_sources().items():
-        decoder = decoder_for(source)
+        decoder = pose if pose and name == "pose" else decoder_for(source)
         if (track := decoder.decode(batches, origin_ns)) is None:
             continue
         if len(track):

@@ -56,7 +56,7 @@ def _open(path: Path, options: ReadOptions) -> Dataset:
         _refuse_ours_among(path, bags)
         from geoentropy_ros.datasets.bags.reader import open_bags
 
-        dataset = _ignoring(open_bags(path, bags, options), options, "column", "urdf", "mask")
+        dataset = _ignoring(open_bags(path, bags, options), options, "column", "mask")
         if any(entry.suffix.lower() in _TABLES for entry in path.glob("*")):
             return replace(dataset, notes=(*dataset.notes, "Tables beside the bags are not read."))
         return dataset

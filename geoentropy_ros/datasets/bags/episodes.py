@@ -13,6 +13,7 @@ from geoentropy_ros.datasets.bags.clock import StampedBag
 from geoentropy_ros.datasets.bags.paths import BagPath
 from geoentropy_ros.datasets.bags.rosbag import Rosbag
 from geoentropy_ros.datasets.dataset import ReadOptions
+from geoentropy_ros.episodes.decoding import PoseDecoder
 from geoentropy_ros.episodes.episode import Episode
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.settings import Settings
@@ -38,6 +39,7 @@ class BagEpisodes:
         sample: dict[str, Rosbag],
         profile: Profile,
         options: ReadOptions,
+        pose: PoseDecoder | None,
     ) -> None:
         self._bags, self._method = bags, options.split
         self.notes: list[str] = []
@@ -45,7 +47,8 @@ class BagEpisodes:
 
         @lru_cache(len(sample))
         def recording(name: str) -> _Recording:
-            return _read(sample.pop(name) if name in sample else Rosbag(bags[name]), profile, name)
+            bag = sample.pop(name) if name in sample else Rosbag(bags[name])
+            return _read(bag, profile, name, pose)
 
         self._recording = recording
         splits = {name: self._examine(name) for name in list(sample)}
@@ -110,13 +113,13 @@ class BagEpisodes:
         self.notes.append(f"{which} cut into episodes {how}. --split none keeps a bag whole.")
 
 
-def _read(bag: Rosbag, profile: Profile, name: str) -> _Recording:
+def _read(bag: Rosbag, profile: Profile, name: str, pose: PoseDecoder | None) -> _Recording:
     try:
         if not bag.holds(profile.pose.topic):
             raise UserError(f"{bag.path} has no message on the pose topic {profile.pose.topic}.")
         with reporting_damage(bag.path, TypeError), np.errstate(all="ignore"):
             stamped = StampedBag(bag, profile)
-            episode = read_episode(stamped, profile, name)
+            episode = read_episode(stamped, profile, name, pose)
     except UserError as error:
         raise UserError(" ".join([*bag.losses, str(error)])) from error
     notes = [*stamped.notes, *episode.notes]

@@ -11,7 +11,12 @@ from geoentropy_ros.datasets.bags.types import ARX_POSE, ARX_STATUS, type_name
 from geoentropy_ros.datasets.channels.selection import GRIPPERS
 from geoentropy_ros.episodes.config import parse_config, suggest
 from geoentropy_ros.episodes.profile import TF_TYPE, Profile
-from geoentropy_ros.episodes.standard_types import COMPRESSED_IMAGE, IMAGE, POSE_STAMPED
+from geoentropy_ros.episodes.standard_types import (
+    COMPRESSED_IMAGE,
+    IMAGE,
+    JOINT_STATE,
+    POSE_STAMPED,
+)
 from geoentropy_ros.errors import UserError
 
 _ROLES = ("pose", *GRIPPERS, "target")
@@ -40,14 +45,19 @@ class FoundProfile(NamedTuple):
     gripper_guess: tuple[str, str] | None = None
 
 
-def infer_profile(bags: Sequence[Rosbag], named: Mapping[str, str]) -> FoundProfile:
+def infer_profile(
+    bags: Sequence[Rosbag], named: Mapping[str, str], by_joints: bool
+) -> FoundProfile:
     """A profile for these bags. `named` gives topics by role."""
     named = {role.lower(): topic for role, topic in named.items()}
     for role in named.keys() - set(_ROLES):
         raise UserError(f"--topic has no role '{role}'. {suggest(role, _ROLES)}")
     grip = next((role for role in GRIPPERS if role in named), "gripper")
     types = held_types(bags)
-    pose = _pose(named.get("pose") or _only_pose(types), types)
+    if by_joints:
+        pose = _joints(named.get("pose"), types)
+    else:
+        pose = _pose(named.get("pose") or _only_pose(types), types)
     sources = {"pose": pose, "cameras": _cameras(types)}
     if "target" in named:
         sources["target"] = _pose(named["target"], types)
@@ -85,7 +95,10 @@ def pose_advice(types: Mapping[str, str]) -> str:
         return "It holds no messages."
     held = listed([f"{topic} ({kind})" for topic, kind in types.items()])
     by_tf = " or its frames with --topic pose=/tf:BASE:TOOL" if TF_TYPE in types.values() else ""
-    return f"It holds {held}. Name the pose's fields in a profile with --robot FILE{by_tf}."
+    advice = f"It holds {held}. Name the pose's fields in a profile with --robot FILE{by_tf}."
+    if JOINT_STATE in types.values():
+        advice += " Or compute it from the joints, with --urdf FILE and --tool-link LINK."
+    return advice
 
 
 def _readable(bags: Sequence[Rosbag], topics: list[str], heads: list[str]) -> list[Rosbag]:
@@ -108,6 +121,16 @@ def _only_pose(types: Mapping[str, str]) -> str:
         doubt = "Several topics may be" if candidates else "No topic is known to be"
         raise UserError(f"{doubt} the tool's pose. {pose_advice(types)}")
     return candidates[0]
+
+
+def _joints(name: str | None, types: Mapping[str, str]) -> dict[str, Any]:
+    held = [topic for topic, kind in types.items() if kind == JOINT_STATE]
+    if not held:
+        raise UserError(f"--urdf needs a topic of the type {JOINT_STATE}. {pose_advice(types)}")
+    topics = {"/" + name.removeprefix("/")} & set(held) if name else set(likeliest(held))
+    if len(topics) != 1:
+        raise UserError(f"Name the arm's joints with --topic pose=TOPIC: one of {listed(held)}.")
+    return {"topic": topics.pop()}
 
 
 def _pose(name: str, types: Mapping[str, str]) -> dict[str, Any]:

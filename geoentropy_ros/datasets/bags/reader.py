@@ -12,6 +12,7 @@ import numpy as np
 from geoentropy_ros.datasets.bag import describe_sources
 from geoentropy_ros.datasets.bag_file import reporting_damage
 from geoentropy_ros.datasets.bags.episodes import BagEpisodes
+from geoentropy_ros.datasets.bags.joints import JointPoseDecoder
 from geoentropy_ros.datasets.bags.paths import BagPath, numbered_series, storage_name
 from geoentropy_ros.datasets.bags.profile import (
     FoundProfile,
@@ -36,6 +37,13 @@ def open_bags(path: Path, found: Sequence[BagPath], options: ReadOptions) -> Dat
         raise UserError(f"--split has no method '{options.split}'. {suggest(options.split, known)}")
     if options.robot and options.topics:
         raise UserError("A profile names its own topics. Give either --robot or --topic.")
+    if options.robot and options.urdf:
+        raise UserError("A profile says where a bag's pose is. Give either --robot or --urdf.")
+    chain = None
+    if options.urdf:
+        from geoentropy_ros.episodes.kinematics import load_chain
+
+        chain = load_chain(options.urdf, options.tool_link)
     bags = _named(path, [bag for series in numbered_series(found) for bag in _joined(series)])
     sample = _sample(bags)
     first = next(iter(sample.values()))
@@ -51,17 +59,21 @@ def open_bags(path: Path, found: Sequence[BagPath], options: ReadOptions) -> Dat
     try:
         with reporting_damage(path, TypeError), np.errstate(all="ignore"):
             profile, notes, gripper_guess = _profile(list(sample.values()), options)
-        episodes = BagEpisodes(bags, sample, profile, options)
+        pose = JointPoseDecoder(profile.pose, chain) if chain else None
+        episodes = BagEpisodes(bags, sample, profile, options, pose)
     except UserError as error:
         problem = str(error) if str(path) in str(error) else f"{path}: {error}"
         damage = [note for note in (*first.losses, *first.notes) if note not in problem]
         return replace(dataset, problem=" ".join([*damage, problem]))
+    sources = describe_sources(profile)
+    if chain:
+        sources["pose"] = f"{profile.pose.topic} ({chain.tool_link}, through the URDF)"
     return replace(
         dataset,
         ids=list(episodes.places),
         load=episodes.load,
         notes=tuple(dict.fromkeys((*notes, *episodes.notes))),
-        sources=describe_sources(profile),
+        sources=sources,
         profile=profile,
         gripper_guess=gripper_guess,
     )
@@ -147,7 +159,7 @@ def _surveyor(
 
 def _profile(sample: list[Rosbag], options: ReadOptions) -> FoundProfile:
     if not options.robot:
-        return infer_profile(sample, options.topics)
+        return infer_profile(sample, options.topics, by_joints=bool(options.urdf))
     if (topic := options.robot.pose.topic) not in (types := held_types(sample)):
         raise UserError(
             f"There is no message on {topic}, the pose of the profile '{options.robot.name}'. "
