@@ -87,3 +87,11 @@ def test_a_first_command_that_comes_late_does_not_reach_back():
 def test_a_tool_that_is_held_throughout_is_never_let_go():
     held = resample_episode(scripted([(1.0, [[0.5, 0, 0.1]], None)], closure=0.4), 10)
     assert (actions(held, Settings())[:, 7] == 1).all()
+
+
+def test_commands_in_another_frame_are_not_the_actions():
+    episode = pick_place(0)
+    turned = replace(episode.pose, positions=episode.pose.positions * [-1, -1, 1])
+    rows = resample_episode(replace(episode, commanded_pose=turned), 10)
+    np.testing.assert_array_equal(actions(rows, Settings())[:-1, :3], rows.pose.positions[1:])
+    assert "far from its commanded poses" in rows.notes[-1]

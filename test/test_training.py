@@ -380,3 +380,17 @@ def test_a_killed_process_and_then_two_under_torchrun_match_one_unbroken(recorde
         for name in ("team", "alone")
     )
     np.testing.assert_allclose(ours, expected, atol=1e-5)
+
+
+def test_odd_episodes_are_left_out_and_do_not_decide_the_cameras(tmp_path):
+    episodes = [reach(index) for index in range(6)]
+    hand, third = episodes[0].cameras["hand"], episodes[0].cameras["third_person"]
+    wide = replace(hand, read=lambda rows: (np.tile(rgb, (1, 2, 1)) for rgb in hand.read(rows)))
+    odd = [{"extra": third}, {"hand": wide}, {"hand": replace(hand, t=hand.t[:2])}]
+    for index, cameras in enumerate(odd):
+        episodes[index] = replace(episodes[index], cameras=episodes[index].cameras | cameras)
+    spec = train(dataset_of(episodes), tmp_path, scratch(steps=1)).spec
+    assert list(spec.cameras) == ["hand", "third_person"]
+    assert list(spec.trained_on.left_out) == [episodes[1].id, episodes[2].id]
+    assert "unlike most" in spec.trained_on.left_out[episodes[1].id]
+    assert "camera hand is silent" in spec.trained_on.left_out[episodes[2].id]

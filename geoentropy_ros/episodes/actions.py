@@ -9,6 +9,7 @@ from geoentropy_ros.episodes.gripper import GripperWatcher
 from geoentropy_ros.episodes.settings import Settings
 
 COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw", "gripper_closed")
+_ASTRAY_M, _ASTRAY_RAD, _ASTRAY_SHARE = 0.1, 0.5, 0.2
 HOLDING_CLOSURE = 0.2  # fingers that rest this far closed hold something
 
 
@@ -26,7 +27,7 @@ def actions(episode: Episode, settings: Settings) -> np.ndarray:
     """
     measured = pose_rows(episode.pose)
     poses = np.vstack([measured[1:], measured[-1:]])
-    if command := episode.commanded_pose:
+    if (command := episode.commanded_pose) and follows_commands(episode):
         poses[:, :3] = command.positions
         if command.quaternions is not None:
             poses[:, 3:] = command.quaternions
@@ -37,6 +38,18 @@ def actions(episode: Episode, settings: Settings) -> np.ndarray:
     else:
         closure = np.zeros(len(poses))
     return np.column_stack([poses, closure])
+
+
+def follows_commands(episode: Episode) -> bool:
+    """False if, on one clock, the commanded poses are in another frame or have stopped coming."""
+    command, pose = episode.commanded_pose, episode.pose
+    if not command:
+        return True
+    astray = np.linalg.norm(command.positions - pose.positions, axis=1) > _ASTRAY_M
+    if command.quaternions is not None and pose.quaternions is not None:
+        cosines = np.abs(np.einsum("ij,ij->i", command.quaternions, pose.quaternions))
+        astray |= cosines < math.cos(_ASTRAY_RAD / 2)
+    return bool(astray.mean() <= _ASTRAY_SHARE)
 
 
 def pose_rows(track: PoseTrack) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from geoentropy_ros.episodes.actions import follows_commands
 from geoentropy_ros.episodes.cleaning import clean_episode
 from geoentropy_ros.episodes.episode import CameraTrack, Episode, GripperTrack, PoseTrack
 from geoentropy_ros.errors import UserError
@@ -45,7 +46,7 @@ def resample_episode(
     start = None if pose.quaternions is None else pose.quaternions[0]
     gaps = [_gap("the pose", episode.pose.t, ticks)]
     gaps += [_gap(f"camera {name}", camera.t, ticks) for name, camera in cameras.items()]
-    return replace(
+    rows = replace(
         episode,
         pose=pose,
         gripper=_held_gripper(episode.gripper, late, t),
@@ -55,6 +56,10 @@ def resample_episode(
         cameras={name: _nearest_frames(camera, ticks, t) for name, camera in cameras.items()},
         notes=episode.notes + tuple(filter(None, gaps)),
     )
+    if follows_commands(rows):
+        return rows
+    note = "the arm is far from its commanded poses, so the actions are its measured ones"
+    return replace(rows, notes=(*rows.notes, note))
 
 
 def consistent_signs(quaternions: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:

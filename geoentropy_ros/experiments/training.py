@@ -25,7 +25,12 @@ from geoentropy_ros.policy.checkpoint import RECORD_FILE, Run
 from geoentropy_ros.policy.presets import Preset
 from geoentropy_ros.policy.team import Team, join_team
 from geoentropy_ros.policy.training import continued, earlier_run, train_network
-from geoentropy_ros.policy.weights import Initialiser, from_checkpoint, from_imagenet
+from geoentropy_ros.policy.weights import (
+    Initialiser,
+    backbone_digest,
+    from_checkpoint,
+    from_imagenet,
+)
 from geoentropy_ros.prior.config import PriorConfig
 
 PRIOR, SCRATCH = "prior", "scratch"
@@ -55,11 +60,16 @@ class Reporter:
 
 def train(dataset: Dataset, out: Path, plan: Plan, reporter: Reporter | None = None) -> Run | None:
     """Train into `out`, or go on with the run there. Under torchrun only the leader gets it."""
+    dataset.require_known_gripper()
     if dataset.profile and dataset.profile.name != _UNNAMED_ROBOT:
         plan = replace(plan, robot=dataset.profile)
     with join_team() as team:
-        if plan.preset.recipe.batch < team.size:
-            raise UserError(f"{team.size} processes need a --batch of at least {team.size}.")
+        for option, recipe in (
+            ("--batch", plan.preset.recipe),
+            ("--prior-batch", plan.preset.prior_recipe),
+        ):
+            if recipe.batch < team.size and (option == "--batch" or plan.init == PRIOR):
+                raise UserError(f"{team.size} processes need a {option} of at least {team.size}.")
         trainer = _Trainer(team, reporter if reporter and team.leads else Reporter())
         if plan.preset.architecture.backbone == "resnet18" and team.device.type == "cpu":
             trainer.reporter.say("Without a GPU a step takes seconds. --preset small suits a CPU.")
@@ -121,7 +131,8 @@ class _Trainer:
         robot = plan.robot
         usual = PriorConfig.for_robot(robot) if robot and robot.scene else PriorConfig()
         config = (plan.prior or usual).model_copy(update={"image_size": size, "rate_hz": rate_hz})
-        inputs = preset.architecture, preset.recipe, preset.prior_episodes, config, plan.backbone
+        backbone = backbone_digest(plan.backbone) if plan.backbone else None
+        inputs = preset.architecture, preset.recipe, preset.prior_episodes, config, backbone
         folder, dataset = (
             cache_path("priors", *inputs),
             prior_dataset(config, preset.prior_episodes),

@@ -4,9 +4,9 @@ import itertools
 import math
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,10 @@ import numpy as np
 from geoentropy_ros.audit.scoreboard import Progress, Scoreboard
 from geoentropy_ros.audit.summary import summarise
 from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.episodes.cleaning import clean_track
 from geoentropy_ros.episodes.config import suggest
 from geoentropy_ros.episodes.episode import Episode
+from geoentropy_ros.episodes.faults import timing
 from geoentropy_ros.episodes.resample import natural_rate
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.policy.frames import FrameCache
@@ -24,6 +26,7 @@ from geoentropy_ros.policy.samples import Demonstration, Samples, demonstration
 from geoentropy_ros.policy.spec import PolicySpec, Provenance
 
 _SURVEYED_EPISODES = 9
+_MAX_GAP_S = 0.5
 _VALIDATION_SHARE = 0.1
 _MIN_EPISODES_TO_VALIDATE = 5
 
@@ -43,35 +46,61 @@ class TrainingData:
 
 
 def survey(dataset: Dataset, preset: Preset, wanted: Sequence[str] = ()) -> Layout:
-    """The cameras and the rate of the first episodes that have images."""
-    found = itertools.islice(_filmed(dataset), _SURVEYED_EPISODES)
-    sizes: dict[str, tuple[int, int]] = {}
-    rates = []
-    for episode_sizes, rate in found:
-        sizes = episode_sizes | sizes
-        rates.append(rate)
-    if not sizes:
+    """The commonest cameras, sizes and rate among episodes from all over the data set."""
+    found = list(itertools.islice(_filmed(dataset, wanted), _SURVEYED_EPISODES))
+    if not found:
         raise UserError(
             f"{dataset.path} has no readable camera images, and a policy needs them. Record with "
             "cameras in the robot profile; geoentropy info lists what a data set holds."
         )
+    known = {name for sizes, _ in found for name in sizes}
     for name in wanted:
-        if name not in sizes:
-            raise UserError(f"{dataset.path} has no camera '{name}'. {suggest(name, sizes)}")
-    cameras = {name: sizes[name] for name in sorted(set(wanted or sizes))}
-    rate_hz = statistics.median_low(rates)
+        if name not in known:
+            raise UserError(f"{dataset.path} has no camera '{name}'. {suggest(name, known)}")
+    names = set(wanted) or statistics.mode(frozenset(sizes) for sizes, _ in found)
+    cameras = {
+        name: statistics.mode(sizes[name] for sizes, _ in found if name in sizes)
+        for name in sorted(names)
+    }
+    rate_hz = statistics.median_low(rate for _, rate in found)
     # A whole fraction of the cameras' rate keeps the frames evenly spaced.
     rate_hz /= math.ceil(rate_hz / preset.max_rate_hz - 0.1) or 1
     return Layout(cameras, preset.size_for(max(cameras.values(), key=math.prod)), rate_hz)
 
 
-def _filmed(dataset: Dataset) -> Iterator[tuple[dict[str, tuple[int, int]], float]]:
-    for episode in dataset:
+def _filmed(
+    dataset: Dataset, wanted: Sequence[str]
+) -> Iterator[tuple[dict[str, tuple[int, int]], float]]:
+    stride = max(1, len(dataset) // _SURVEYED_EPISODES)
+    for index in sorted(range(len(dataset)), key=lambda index: index % stride):
         with suppress(UserError):  # reading it for training names the damage
-            if isinstance(episode, Episode):
-                cameras = [(name, track) for name, track in episode.cameras.items() if len(track)]
-                if sizes := {name: next(track.read([0])).shape[:2] for name, track in cameras}:
-                    yield sizes, natural_rate(episode)
+            episode = dataset.load(dataset.ids[index])
+            if sizes := _sizes(episode):
+                yield sizes, natural_rate(_seen_by(episode, wanted or sizes))
+
+
+def _sizes(episode: Episode) -> dict[str, tuple[int, int]]:
+    return {name: next(c.read([0])).shape[:2] for name, c in episode.cameras.items() if len(c)}
+
+
+def _seen_by(episode: Episode, cameras: Collection[str]) -> Episode:
+    return replace(episode, cameras={n: c for n, c in episode.cameras.items() if n in cameras})
+
+
+def _require_fit(episode: Episode, layout: Layout) -> None:
+    """Refuse what a running policy is never given: other images, or any that have gone stale."""
+    if not episode.success:
+        raise UserError("marked as failed")
+    for name, size in _sizes(episode).items():
+        if size != layout.cameras[name]:
+            raise UserError(f"the images from {name} are {size[1]}x{size[0]}, unlike most")
+    pose = clean_track(episode.pose)
+    streams = {"the pose": pose, **{f"camera {n}": c for n, c in episode.cameras.items()}}
+    for name, track in streams.items():
+        if len(track) and len(pose) > 1:
+            found = timing(track.t, pose.t[0], pose.t[-1])
+            if found.longest_gap_s > max(_MAX_GAP_S, 3 / (found.rate_hz or math.inf)):
+                raise UserError(f"{name} is silent for over {_MAX_GAP_S:g} s")
 
 
 @contextmanager
@@ -84,9 +113,8 @@ def read_training_data(
         left_out, summaries = {}, {}
         for episode_id in progress(dataset.ids, len(dataset), f"Reading {dataset.path}"):
             try:
-                episode = dataset.load(episode_id)
-                if not episode.success:
-                    raise UserError("marked as failed")
+                episode = _seen_by(dataset.load(episode_id), layout.cameras)
+                _require_fit(episode, layout)
                 cameras, settings = list(layout.cameras), dataset.settings
                 usable.append(demonstration(episode, cameras, layout.rate_hz, settings, cache))
                 summaries[episode.id] = summarise(episode, settings)

@@ -18,6 +18,8 @@ class Dropout:
     def __init__(self, rate: float = 0.0, seeds: Sequence[int] = ()) -> None:
         self.rate = rate
         self._streams = [np.random.SFC64(seed) for seed in seeds] if rate else []
+        if self._streams and torch.cuda.is_available():
+            torch.cuda.manual_seed(int(self._streams[0].random_raw()))
 
     def __call__(self, x: Tensor) -> Tensor:
         if not self.rate:

@@ -44,9 +44,13 @@ class Preset:
         return round(recorded[0] * scale), round(recorded[1] * scale)
 
     def with_changes(self, **given: object) -> "Preset":
-        """The preset with those values of its recipe that are not None, and `prior_steps`."""
+        """The preset with those values of its recipe that are not None, `prior_` ones too."""
         changes = {key: value for key, value in given.items() if value is not None}
-        prior = {"steps": changes.pop("prior_steps", self.prior_recipe.steps)}
+        prior = {
+            key: changes.pop(f"prior_{key}")
+            for key in ("steps", "batch")
+            if f"prior_{key}" in changes
+        }
         return replace(
             self,
             recipe=parse_config(Recipe, dict(self.recipe) | changes, "options"),

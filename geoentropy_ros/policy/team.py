@@ -4,9 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
 import torch
 from torch import Tensor, distributed
+
+from geoentropy_ros.errors import UserError
+
+_WAIT = timedelta(days=2)  # the leader may be waiting for another run's pretraining
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,16 @@ def join_team() -> Iterator[Team]:
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team(device)
-        return
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    team = Team(device)
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_WAIT)
+        team = Team(device, distributed.get_rank(), distributed.get_world_size())
     try:
-        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+        yield team
+    except torch.cuda.OutOfMemoryError as error:
+        raise UserError(
+            "The GPU is out of memory. Lower --batch and --prior-batch, or --image-size."
+        ) from error
     finally:
-        distributed.destroy_process_group()
+        if team.size > 1:
+            distributed.destroy_process_group()

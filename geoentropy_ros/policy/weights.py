@@ -1,5 +1,6 @@
 """Building a network, and filling it from a checkpoint or from ImageNet."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -67,6 +68,10 @@ def from_imagenet(folder: Path | None) -> Initialiser:
     return initialise
 
 
+def backbone_digest(folder: Path) -> str:
+    return hashlib.sha256(_find_backbone(folder).read_bytes()).hexdigest()
+
+
 def _find_backbone(folder: Path | None) -> Path:
     """The file of ImageNet's ResNet-18: the user's, or the model hub's."""
     if folder is not None:
@@ -74,10 +79,12 @@ def _find_backbone(folder: Path | None) -> Path:
         if not path.is_file():
             raise UserError(f"{path} does not exist. Copy it from the hub's {HUB_BACKBONE}.")
         return path
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    if isinstance(cached := try_to_load_from_cache(HUB_BACKBONE, _BACKBONE_FILE), str):
+        return Path(cached)
     try:
-        return Path(hf_hub_download(HUB_BACKBONE, _BACKBONE_FILE))
+        return Path(hf_hub_download(HUB_BACKBONE, _BACKBONE_FILE, token=False))
     except Exception as error:  # which kinds depends on the hub client's HTTP library
         raise UserError(
             f"Cannot download the ImageNet weights {HUB_BACKBONE} ({type(error).__name__}). "

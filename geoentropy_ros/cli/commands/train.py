@@ -46,6 +46,7 @@ def train(
     steps: Annotated[int | None, _tuning("N", "Training steps.")] = None,
     prior_steps: Annotated[int | None, _tuning("N", "Pretraining steps.")] = None,
     batch: Annotated[int | None, _tuning("N", "Samples a step, over all processes.")] = None,
+    prior_batch: Annotated[int | None, _tuning("N", "The same, in pretraining.")] = None,
     learning_rate: Annotated[float | None, _tuning("X", "The highest learning rate.")] = None,
     image_size: Annotated[str | None, _tuning("HxW", "What images are scaled to.")] = None,
     as_json: JsonOption = False,
@@ -56,7 +57,12 @@ def train(
     from geoentropy_ros.datasets.formats import open_dataset
 
     chosen = _preset(preset, image_size).with_changes(
-        steps=steps, prior_steps=prior_steps, batch=batch, learning_rate=learning_rate, seed=seed
+        steps=steps,
+        prior_steps=prior_steps,
+        batch=batch,
+        prior_batch=prior_batch,
+        learning_rate=learning_rate,
+        seed=seed,
     )
     data = open_dataset(dataset, options)
     with needs_extra("train"):
