@@ -29,7 +29,7 @@ node.create_subscription(PoseStamped, "/tool_pose", lambda _: None, 2000)
 node.create_subscription(JointState, "/joint_states", lambda _: None, 2000)
 try:
     rclpy.spin(node)
-except rclpy.executors.ExternalShutdownException:
+except Exception:  # the shutdown comes as one of several kinds
     node.destroy_node()
 """
 

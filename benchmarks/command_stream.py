@@ -40,7 +40,8 @@ def main():
     print(f"{len(targets)} commands, still {status.mode}, {status.underruns} underruns")
     print(f"interval: median {np.median(gaps_ms):.1f} ms, longest {gaps_ms.max():.1f} ms")
     print(
-        f"step: {steps_mm.min():.2f} to {steps_mm.max():.2f} mm; the policy's own is "
+        f"step: {steps_mm.min():.2f} to {steps_mm.max():.2f} mm, {steps_mm.mean():.2f} on average; "
+        f"the policy's own is "
         f"{SPEED_M_S * PERIOD_S * 1000:.2f} and the limit {LIMIT_M_S * PERIOD_S * 1000:.0f}"
     )
 

@@ -3,7 +3,7 @@
     ./run python benchmarks/event_latency.py
 
 The clock starts when the collector takes the messages that confirm the event, before it records
-and decodes them, and stops when the monitor has handled the transit.
+and decodes them, and stops when the monitor has handled the transit. Guidance is on.
 """
 
 import sys
@@ -26,6 +26,7 @@ from geoentropy_ros.nodes.processes import Processes
 STORED, PLAYED, FRAME_PERIOD_MS = 1000, int(sys.argv[1]) if sys.argv[1:] else 50, 1000 / 30
 TIMED_MONITOR = """
 import os, sys, time
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the node's own executable does
 from geoentropy_ros.nodes import monitor
 log = open(sys.argv[1], "w", buffering=1)
 sys.stdout = open(os.devnull, "w")

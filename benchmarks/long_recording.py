@@ -95,7 +95,11 @@ def count_messages(root):
             is_camera = "image" in topic
             steps = np.diff(bag.frames(topic).times_ns) / (FRAME_NS if is_camera else POSE_NS)
             stored += len(steps) + 1
-            lost += int(np.round(steps - 1).clip(0).sum())
+            for place in np.flatnonzero(steps > 1.5):
+                lost += (missing := round(steps[place]) - 1)
+                print(
+                    f"{folder.name} {topic}: {missing} lost after message {place}", file=sys.stderr
+                )
             raw_bytes += (len(steps) + 1) * 640 * 480 * 3 * is_camera
     return stored, lost, raw_bytes
 

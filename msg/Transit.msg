@@ -3,5 +3,5 @@
 std_msgs/Header header     # stamp: when the event was detected, by the collector's clock
 string episode
 geometry_msgs/Point[] path # evenly spaced waypoints in header.frame_id
-PhaseEntropy provisional   # the phase's score if this transit is kept
+PhaseEntropy provisional   # the phase's index, name, n and h_g if this transit is kept
 float64 influence          # that H_G, less the H_G without this transit

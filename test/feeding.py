@@ -22,8 +22,8 @@ class Rig:
         self.deliver = self.session.receive
         self.transits, self.verdicts, self.now_ns = [], [], time.time_ns()
 
-    def on_transit(self, episode_id, transit, score, influence):
-        self.transits.append((episode_id, score))
+    def on_transit(self, episode_id, transit, preview):
+        self.transits.append((episode_id, preview))
 
     def on_verdict(self, verdict, report):
         self.verdicts.append(verdict)

@@ -95,7 +95,7 @@ def test_slow_inference_on_a_lagging_arm_gives_no_gap_and_never_pulls_back(delay
     commands, loop, runner = drive(line(0.1), [PERIOD_S] * 150, worker=SlowWorker(delay_s), lag=0.3)
     steps = np.diff(commands[:, 0])
     assert (loop.mode, runner.underruns, len(steps)) == ("running", 0, 150)
-    assert steps[30:].min() > 0
+    assert steps[30:].min() > 0.5 * steps[30:].mean()
     assert steps[30:].mean() == pytest.approx(0.1 * PERIOD_S, rel=0.25)
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from geoentropy_ros.audit.curation import Goal, curate
 from geoentropy_ros.datasets.episode_list import apply_episode_list, write_episode_list
-from geoentropy_ros.entropy.spectrum import spectrum, with_each
+from geoentropy_ros.entropy.spectrum import Scatter, spectrum
 from geoentropy_ros.entropy.subsets import Pool
 from geoentropy_ros.errors import UserError
 
@@ -45,7 +45,7 @@ def test_adding_each_candidate_equals_scoring_it(seed, count, scale):
     rng = np.random.default_rng(seed)
     points, candidates = rng.normal(size=(count, 12)), scale * rng.normal(size=(5, 12))
     expected = [spectrum(np.vstack([points, candidate])).h_g for candidate in candidates]
-    assert with_each(points, candidates) == pytest.approx(expected, abs=1e-7)
+    assert Scatter(points).with_each(candidates) == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize("size", [1, 2, 5])

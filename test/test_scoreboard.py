@@ -185,10 +185,10 @@ def test_preview_foretells_the_report_and_changes_nothing(stored, yaw):
     previews = [board.preview(cut.events[: i + 1], cut.transits[i]) for i in range(2)]
     assert report_json(board.report()) == before
     board.add(episode)
-    for (preview, influence), phase in zip(previews, board.report().phases, strict=True):
-        assert (preview.name, preview.n, preview.note) == (phase.name, phase.n, phase.note)
-        assert_close(numbers(preview), numbers(phase))
-        assert_close(influence, board.phases()[phase.index].influences[-1])
+    for preview, phase in zip(previews, board.report().phases, strict=True):
+        assert (preview.index, preview.name, preview.n) == (phase.index, phase.name, phase.n)
+        assert_close(preview.h_g, phase.h_g)
+        assert_close(preview.influence, board.phases()[phase.index].influences[-1])
 
 
 def test_no_preview_of_what_cannot_count():

@@ -116,6 +116,16 @@ def test_a_target_sent_once_before_the_start_sets_the_frame(rig, tmp_path):
     assert dataset.load("0").target.t[0] > -1
 
 
+def test_a_topic_that_is_ahead_of_the_pose_at_the_start_keeps_its_times(rig, tmp_path):
+    messages = list(encode_episode(REST, rig.profile, rig.now_ns))
+    late_poses = [m for m in messages[90:] if m.topic == "/tool_pose"]
+    rig.send([m for m in messages[:100] if m not in late_poses])
+    rig.session.start()
+    rig.send([m for m in messages[90:] if m in late_poses or m in messages[100:]])
+    rig.session.save()
+    np.testing.assert_allclose(np.diff(open_dataset(tmp_path).load("0").gripper.t), 0.01)
+
+
 def test_a_retake_holds_nothing_of_the_discarded_take(tmp_path):
     rig = Rig(tmp_path, CAMERA)
     rig.session.start(played=True)

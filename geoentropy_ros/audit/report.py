@@ -31,6 +31,17 @@ class PhaseReport(Score):
 
 
 @dataclass(frozen=True)
+class Preview:
+    """A phase as it would be with one more transit."""
+
+    index: int
+    name: str
+    n: int
+    h_g: float
+    influence: float  # h_g, less the phase's present one
+
+
+@dataclass(frozen=True)
 class EpisodeReport:
     id: str
     status: Literal["scored", "excluded"]

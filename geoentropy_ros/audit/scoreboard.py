@@ -1,18 +1,18 @@
 """The one scorer behind the live collector and the audit."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from geoentropy_ros.audit.report import PhaseReport, Report
+from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoring import (
     Phase,
     build_report,
     finite,
     overall_estimate,
-    phase_report,
     resolved_settings,
     stack_phases,
     stack_transits,
@@ -26,7 +26,6 @@ from geoentropy_ros.audit.summary import (
 )
 from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.datasets.dataset import Progress as Progress
-from geoentropy_ros.entropy.measure import GeometricEntropy
 from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
 from geoentropy_ros.episodes.settings import EventKind, Frame, Settings
 from geoentropy_ros.episodes.transits import Transit
@@ -115,10 +114,8 @@ class Scoreboard:
     def summary(self, episode_id: str) -> EpisodeSummary:
         return self._episodes[episode_id]
 
-    def preview(
-        self, events: tuple[EventKind, ...], transit: Transit
-    ) -> tuple[PhaseReport, float] | None:
-        """The score that the last event's phase would have with `transit`, and its influence.
+    def preview(self, events: tuple[EventKind, ...], transit: Transit) -> Preview | None:
+        """The score that the last event's phase would have with `transit`.
 
         None if the task does not start with these events, or the transit cannot be scored.
         """
@@ -137,11 +134,16 @@ class Scoreboard:
         if frame not in summary.rotations_to_base:
             return None
         _, shapes = stack_transits([summary], frame, waypoints)
-        if has_peers:
-            shapes = np.concatenate([phases[index].shapes, shapes])
-        entropy = GeometricEntropy(shapes)
         name = phase_names(task, self.settings)[index]
-        return phase_report(index, name, entropy), finite(entropy.influences[-1])
+        if not has_peers or (scatter := phases[index].scatter) is None:
+            return Preview(index, name, 1, math.nan, math.nan)
+        h_g, before = float(scatter.with_each(shapes.reshape(1, -1))[0]), phases[index].entropy
+        return Preview(index, name, before.n + 1, finite(h_g), finite(h_g - before.h_g))
+
+    def prepare_previews(self) -> None:
+        """Do now what the first previews after a change would have to wait for."""
+        for phase in self._state()[1]:
+            _ = phase.scatter
 
     def phases(self) -> list[PhaseTransits]:
         selection, phases = self._state()

@@ -13,6 +13,7 @@ from geoentropy_ros.audit.summary import EpisodeSummary, TransitSummary
 from geoentropy_ros.entropy.jackknife import Estimate, stands_out, weighted_average
 from geoentropy_ros.entropy.measure import GeometricEntropy
 from geoentropy_ros.entropy.shapes import align
+from geoentropy_ros.entropy.spectrum import Scatter
 from geoentropy_ros.episodes.settings import Frame, Settings
 
 
@@ -28,6 +29,10 @@ class Phase:
     @cached_property
     def entropy(self) -> GeometricEntropy:
         return GeometricEntropy(self.shapes)
+
+    @cached_property
+    def scatter(self) -> Scatter | None:
+        return Scatter(self.entropy.descriptors) if len(self.rows) else None
 
     def within(self, episodes: int) -> "Phase":
         """The part that belongs to the first few scored episodes."""

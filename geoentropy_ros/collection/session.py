@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Protocol
 
-from geoentropy_ros.audit.report import PhaseReport, Report
+from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.collection.health import Finding, Level, check_disk, check_inputs
 from geoentropy_ros.collection.inputs import Arrivals, Inputs, Motion, Timed
@@ -25,9 +25,7 @@ MAX_EPISODE_S = 3600.0  # a longer one was left running by mistake
 
 
 class Listener(Protocol):
-    def on_transit(
-        self, episode_id: str, transit: Transit, score: PhaseReport, influence: float
-    ) -> None:
+    def on_transit(self, episode_id: str, transit: Transit, preview: Preview) -> None:
         """A transit of the episode under way is complete."""
 
     def on_verdict(self, verdict: Verdict, report: Report) -> None:
@@ -87,6 +85,7 @@ class Session:
         recorder = Recorder(bag, self._encoders, cameras)
         timeline = self.inputs.timeline(trusted=played)
         self.take = Take(episode_id, info, recorder, timeline, self.board.settings)
+        self.board.prepare_previews()
         if not played:
             since_ns = None if since_s is None else self._origin_ns + round(since_s * 1e9)
             self._process(self.take.look_back(self.inputs, since_ns))
@@ -158,7 +157,7 @@ class Session:
         if take and self.take and take.follow(motion):
             cut = take.segmenter.cut(final=False)
             if cut.events and (preview := self.board.preview(cut.events, cut.transits[-1])):
-                self._listener.on_transit(take.id, cut.transits[-1], *preview)
+                self._listener.on_transit(take.id, cut.transits[-1], preview)
         if self.take:  # after the transit, which should not wait for the disk
             with suppress(UserError), self._writing():
                 self.take.recorder.keep_up()

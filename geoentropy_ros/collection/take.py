@@ -93,6 +93,7 @@ class Take:
 
 
 def _dated(held: Timed, first_pose_ns: int) -> Timed:
-    earliest = max(0, first_pose_ns - _HELD_LEAD_NS)
-    times = [min(max(t, earliest), first_pose_ns) for t in held.times_ns]
+    """A held message keeps its time, unless that is far from the episode's start."""
+    earliest, latest = max(0, first_pose_ns - _HELD_LEAD_NS), first_pose_ns + _HELD_LEAD_NS
+    times = [max(t, earliest) if t <= latest else first_pose_ns for t in held.times_ns]
     return Timed(held.stream, times, held.messages)

@@ -13,6 +13,7 @@ Predict = Callable[[Mapping[str, np.ndarray], np.ndarray], np.ndarray]
 
 _FIRST_CHUNK_S = 5.0
 _UNDERRUN_S = 1.0
+_FADE_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class PolicyRunner:
 
     def reset(self, now: float) -> None:
         """Forget all that was predicted, including an answer that is still to come."""
-        self._ensemble = TemporalEnsemble(self._rate_hz)
+        self._ensemble = TemporalEnsemble(self._rate_hz, fade_s=_FADE_S)
         self._pending: Future[np.ndarray] | None = None
         self._asked_about = -np.inf
         self._due_by = now + _FIRST_CHUNK_S

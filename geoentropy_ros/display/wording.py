@@ -56,6 +56,6 @@ def notes(entropy: Entropy) -> list[str]:
 def provisional(transit: Transit, score_frame: str) -> str:
     phase = transit.provisional
     if not math.isfinite(phase.h_g):
-        return f"{phase.name}: no H_G yet. {phase.note}".rstrip()
+        return f"{phase.name}: no H_G yet; that takes two transits that differ."
     change = f"{number(transit.influence, '+')}, " if math.isfinite(transit.influence) else ""
     return f"{phase.name}: H_G {number(phase.h_g)} if kept ({change}{frame(score_frame)})"

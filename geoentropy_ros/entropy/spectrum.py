@@ -44,23 +44,29 @@ def spectrum(descriptors: np.ndarray) -> Spectrum:
     return Spectrum(h_g, d_eff, float(eigenvalues.sum()), eigenvalues, influences)
 
 
-def with_each(descriptors: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """(C,) H_G of one or more descriptors together with each of (C, D) candidates in turn."""
-    count, size = descriptors.shape
-    mean = descriptors.mean(axis=0)
-    centred = descriptors - mean
-    scatter, vectors = np.linalg.eigh(centred.T @ centred)
-    added = ((candidates - mean) @ vectors) ** 2 * (count / (count + 1))
-    totals = scatter.sum() + added.sum(axis=1)
-    varied = totals / count >= size * IDENTICAL_DEVIATION**2
-    values = np.full(len(candidates), -np.inf)
-    if varied.any():
-        scale = totals[varied].min()  # the integral is made for a trace of about 1
-        shares, traces = scatter.clip(min=0) / scale, totals[varied] / scale
-        before = shares[shares > 0] @ np.log(shares[shares > 0])
-        after = before + _change(shares, added[varied] / scale)
-        values[varied] = 2 * np.log(traces) - after / traces + math.log(scale / count)
-    return values
+class Scatter:
+    """One or more descriptors, decomposed once, so that one more is scored in next to no time."""
+
+    def __init__(self, descriptors: np.ndarray) -> None:
+        self._count, self._size = descriptors.shape
+        self._mean = descriptors.mean(axis=0)
+        centred = descriptors - self._mean
+        self._scatter, self._vectors = np.linalg.eigh(centred.T @ centred)
+
+    def with_each(self, candidates: np.ndarray) -> np.ndarray:
+        """(C,) H_G of the descriptors together with each of (C, D) candidates in turn."""
+        count, scatter = self._count, self._scatter
+        added = ((candidates - self._mean) @ self._vectors) ** 2 * (count / (count + 1))
+        totals = scatter.sum() + added.sum(axis=1)
+        varied = totals / count >= self._size * IDENTICAL_DEVIATION**2
+        values = np.full(len(candidates), -np.inf)
+        if varied.any():
+            scale = totals[varied].min()  # the integral is made for a trace of about 1
+            shares, traces = scatter.clip(min=0) / scale, totals[varied] / scale
+            before = shares[shares > 0] @ np.log(shares[shares > 0])
+            after = before + _change(shares, added[varied] / scale)
+            values[varied] = 2 * np.log(traces) - after / traces + math.log(scale / count)
+        return values
 
 
 def _decompose(descriptors: np.ndarray) -> tuple[float, float, np.ndarray, np.ndarray]:

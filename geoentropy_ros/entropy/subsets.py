@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from geoentropy_ros.entropy.jackknife import Estimate, weighted_average
-from geoentropy_ros.entropy.spectrum import spectrum, with_each
+from geoentropy_ros.entropy.spectrum import Scatter, spectrum
 
 CLOSE_ENOUGH = 0.002
 
@@ -50,7 +50,7 @@ class Pool:
             if len(inside) > 1 and len(rows) < self._episodes:  # some lack this phase
                 values[:], sizes[:] = spectrum(inside).h_g, len(inside)
             if len(inside):
-                values[rows[outside]] = with_each(inside, points[outside])
+                values[rows[outside]] = Scatter(inside).with_each(points[outside])
                 sizes[rows[outside]] = len(inside) + 1
             sums += sizes * values
             counts += sizes

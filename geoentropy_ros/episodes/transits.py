@@ -54,6 +54,7 @@ class Segmenter:
         self._poses: list[PoseTrack] = []
         self._targets: list[PoseTrack] = []
         self._events_reported = 0
+        self._provisional: dict[tuple[float, float], Transit] = {}  # by start and end
 
     def feed(
         self, pose: PoseTrack | None, gripper: GripperTrack | None, target: PoseTrack | None = None
@@ -83,11 +84,13 @@ class Segmenter:
         if stops and _spread(pose, starts[0], ends[0]) < self._settings.min_reach_m:
             notes.append(f"ignored the {stops[0].kind} at {ends[0]:.1f} s, before any motion")
             stops, starts, ends = stops[1:], starts[1:], ends[1:] or [float(pose.t[-1])]
-        transits = [
-            _transit(pose, target, start, end, self._settings)
-            for start, end in zip(starts, ends, strict=False)
-        ]
-        return Segmentation(tuple(stop.kind for stop in stops), tuple(transits), tuple(notes))
+        known = {} if final else self._provisional  # late samples may yet have changed them
+        self._provisional = {
+            span: known.get(span) or _transit(pose, target, *span, self._settings)
+            for span in zip(starts, ends, strict=False)
+        }
+        transits = tuple(self._provisional[span] for span in zip(starts, ends, strict=False))
+        return Segmentation(tuple(stop.kind for stop in stops), transits, tuple(notes))
 
 
 def segment(episode: Episode, settings: Settings) -> Segmentation:

@@ -15,7 +15,7 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
-from geoentropy_ros.audit.report import PhaseReport, Report
+from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.collection.controls import Controls
 from geoentropy_ros.collection.health import Finding, Level
@@ -84,12 +84,10 @@ class Collector(Node):
         self.session.close()
         super().destroy_node()
 
-    def on_transit(
-        self, episode_id: str, transit: Transit, score: PhaseReport, influence: float
-    ) -> None:
+    def on_transit(self, episode_id: str, transit: Transit, preview: Preview) -> None:
         path = resample(transit.path, self.session.board.settings.waypoints)
         header = self._header(self._polled_at)
-        self._transit.publish(messages.transit_message(header, episode_id, path, score, influence))
+        self._transit.publish(messages.transit_message(header, episode_id, path, preview))
 
     def on_verdict(self, verdict: Verdict, report: Report) -> None:
         self._publish_scores(report)

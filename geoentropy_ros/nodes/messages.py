@@ -1,5 +1,6 @@
 """The collector's results as messages."""
 
+import math
 from array import array
 
 import numpy as np
@@ -7,7 +8,7 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import Header
 
 from geoentropy_ros import msg
-from geoentropy_ros.audit.report import PhaseReport, Report, Score
+from geoentropy_ros.audit.report import PhaseReport, Preview, Report, Score
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.collection.verdict import Verdict
 from geoentropy_ros.episodes.episode import PoseTrack
@@ -71,14 +72,23 @@ def history_message(header: Header, board: Scoreboard) -> msg.History:
 
 
 def transit_message(
-    header: Header, episode_id: str, waypoints: np.ndarray, score: PhaseReport, influence: float
+    header: Header, episode_id: str, waypoints: np.ndarray, preview: Preview
 ) -> msg.Transit:
+    unknown = ("h_g_corrected", "straight_line_h_g", "d_eff", "total_variance")
+    provisional = msg.PhaseEntropy(
+        **dict.fromkeys(unknown, math.nan),
+        interval=np.full(2, np.nan),
+        index=preview.index,
+        name=preview.name,
+        n=preview.n,
+        h_g=preview.h_g,
+    )
     return msg.Transit(
         header=header,
         episode=episode_id,
         path=[Point(x=x, y=y, z=z) for x, y, z in waypoints.tolist()],
-        provisional=phase_message(score),
-        influence=float(influence),
+        provisional=provisional,
+        influence=preview.influence,
     )
 
 

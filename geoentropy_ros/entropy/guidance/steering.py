@@ -4,7 +4,7 @@ import numpy as np
 
 from geoentropy_ros.entropy.guidance.band import Band
 from geoentropy_ros.entropy.guidance.corridor import Transits
-from geoentropy_ros.entropy.spectrum import with_each
+from geoentropy_ros.entropy.spectrum import Scatter
 
 NUDGE_M = 0.03  # the most that a suggestion departs from a demonstrated path
 _MAX_WIDENING = 0.5  # of the reach: how much further than the most direct one a nudged path strays
@@ -28,10 +28,11 @@ def steer(past: Transits, corridor: Transits, h_g: float, gap: float) -> Transit
     """
     count = len(past)
     wanted = h_g + min(gap / max(_APPROACH * count, _MIN_APPROACH), _MAX_PULL / count)
-    choices, values = corridor, with_each(past.descriptors, corridor.descriptors)
+    scatter = Scatter(past.descriptors)
+    choices, values = corridor, scatter.with_each(corridor.descriptors)
     if gap > 0 and values.max() < wanted:
         choices = corridor + _nudged(corridor[np.argsort(-values)[:8]], past)
-        values = with_each(past.descriptors, choices.descriptors)
+        values = scatter.with_each(choices.descriptors)
     return choices[np.argsort(np.abs(values - wanted))[:1]]
 
 
