@@ -1,0 +1,1 @@
+"""Grids of simulated experiments, and their tables and plots. See docs/studies.md."""
