@@ -21,6 +21,7 @@ from geoentropy_ros.datasets.recorded_writer import add_episode
 from geoentropy_ros.datasets.store import Store
 from geoentropy_ros.episodes.encoding import standard_profile
 from geoentropy_ros.episodes.episode import GripperTrack
+from geoentropy_ros.episodes.profile import CameraView, Scene
 from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.experiments.training import SCRATCH, Plan, Reporter, train
@@ -394,3 +395,9 @@ def test_odd_episodes_are_left_out_and_do_not_decide_the_cameras(tmp_path):
     assert list(spec.trained_on.left_out) == [episodes[1].id, episodes[2].id]
     assert "unlike most" in spec.trained_on.left_out[episodes[1].id]
     assert "camera hand is silent" in spec.trained_on.left_out[episodes[2].id]
+
+
+def test_the_prior_follows_a_robot_whose_cameras_have_a_size_of_their_own(tmp_path):
+    scene = Scene(cameras={"hand": CameraView(size=(48, 64))})
+    robot = standard_profile(["hand"]).model_copy(update={"scene": scene})
+    assert train(replace(reaches(), profile=robot), tmp_path, Plan(tiny())).spec.robot == "generic"

@@ -137,7 +137,7 @@ class _Trainer:
             cache_path("priors", *inputs),
             prior_dataset(config, preset.prior_episodes),
         )
-        scenes = Layout({camera.name: size for camera in config.cameras}, size, rate_hz)
+        scenes = Layout({each.name: each.size or size for each in config.cameras}, size, rate_hz)
         self.reporter.say(f"The pretrained prior is kept in {folder}.")
         pretrainer = replace(self, label="Pretraining", waits=True)
         pretrainer.train(dataset, scenes, folder, Plan(preset, SCRATCH, backbone=plan.backbone))
