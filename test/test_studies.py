@@ -20,7 +20,7 @@ CELL |= {"evaluation_seed": 2}
 
 
 def study_of(folder, **changes):
-    (path := folder / "mine.yaml").write_text(f"question: Why?\ngrid: {CELL | changes}")
+    (path := folder / "mine.yaml").write_text(f"question: Why?\nx: Steps\ngrid: {CELL | changes}")
     return load_study(path)
 
 

@@ -47,11 +47,11 @@ def _one_of(names: Any) -> AfterValidator:
     return AfterValidator(check)
 
 
-_ANY_CASE = BeforeValidator(_lower)
+ANY_CASE = BeforeValidator(_lower)
 Detour = Annotated[str, BeforeValidator(_spelled)]
-Robot = Annotated[str, _ANY_CASE, _one_of(ARMS.keys)]
-Task = Annotated[str, _ANY_CASE, _one_of(_task_names)]
-PresetName = Annotated[str, _ANY_CASE, _one_of(PRESETS.keys)]
+Robot = Annotated[str, ANY_CASE, _one_of(ARMS.keys)]
+Task = Annotated[str, ANY_CASE, _one_of(_task_names)]
+PresetName = Annotated[str, ANY_CASE, _one_of(PRESETS.keys)]
 Init = Literal[
     "scratch", "prior", "same_environment", "black", "random_motion", "no_hand", "spheres"
 ]
@@ -116,10 +116,10 @@ class Training(Job):
     detour: Detour = "0/0"
     episodes: int = Field(ge=2, le=100_000)
     image_size: int = Field(default=96, ge=16, le=640)
-    subset: Annotated[Subset, _ANY_CASE] = "all"
+    subset: Annotated[Subset, ANY_CASE] = "all"
     keep: int | None = Field(default=None, ge=2)
     preset: PresetName = "small"
-    init: Annotated[Init, _ANY_CASE]
+    init: Annotated[Init, ANY_CASE]
     prior_steps: PositiveInt | None = None
     prior_episodes: PositiveInt | None = None
     steps: PositiveInt

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from geoentropy_ros.episodes.config import Config, load_config, parse_config, suggest
 from geoentropy_ros.errors import UserError
-from geoentropy_ros.experiments.studies.cells import Job, Measurement, Training
+from geoentropy_ros.experiments.studies.cells import ANY_CASE, Job, Measurement, Training
 from geoentropy_ros.resources import config_dir
 
 MAX_CELLS = 10_000
@@ -21,9 +21,11 @@ Grid = dict[str, Any]  # a setting's value, or a list of its values
 class Design(Config):
     format_version: Literal[1] = 1
     question: str
-    kind: Literal["measure", "success"] = "success"
-    x: Literal["steps", "detour", "episodes", "keep"] = "steps"
-    lines: Literal["init", "episodes", "subset", "task", "robot", "detour", "preset"] = "init"
+    kind: Annotated[Literal["measure", "success"], ANY_CASE] = "success"
+    x: Annotated[Literal["steps", "detour", "episodes", "keep"], ANY_CASE] = "steps"
+    lines: Annotated[
+        Literal["init", "episodes", "subset", "task", "robot", "detour", "preset"], ANY_CASE
+    ] = "init"
     grid: Grid = Field(default_factory=dict)
     scales: dict[str, Grid | list[Grid]] = Field(default={"small": {}}, min_length=1)
 

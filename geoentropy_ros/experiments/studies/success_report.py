@@ -77,19 +77,24 @@ def figure(rows: list[Row], design: Design) -> Figure:
     across, down = min(len(panels), _PANELS_ACROSS), math.ceil(len(panels) / _PANELS_ACROSS)
     picture = Figure(figsize=(4 + 2.4 * across, 1.6 + 2.6 * down), dpi=90, layout="constrained")
     colours = {line: f"C{index}" for index, (line,) in enumerate(grouped(rows, design.lines))}
+    side_by_side = len(grouped(rows, design.x)) == 1  # or the lines would hide each other
     handles = {}
     for number, (key, panel) in enumerate(panels.items(), 1):
         axes = picture.add_subplot(down, across, number)
         for (line,), group in grouped(panel, design.lines).items():
-            _draw_line(axes, group, design.x, colours[line])
+            place = list(colours).index(line)
+            placed = [row | {design.x: place, "h_g": place} for row in group]
+            _draw_line(axes, placed if side_by_side else group, design.x, colours[line])
             handles[str(line)] = axes.lines[-1]
         title = ", ".join(f"{name} {value}" for name, value in zip(columns, key, strict=True))
         axes.set(title=title, ylim=(-0.03, 1.03))
         axes.set_xlabel("H_G, tool frame" if design.x == "detour" else design.x)
+        if side_by_side:
+            axes.set(xticks=[], xlim=(-1, len(colours)), xlabel=f"{design.x} {rows[0][design.x]}")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     picture.supylabel("success, with its 95 % interval", size=10)
     picture.legend(
-        handles.values(), handles, title=design.lines, loc="outside right upper", frameon=False
+        handles.values(), handles, title=design.lines, loc="outside right center", frameon=False
     )
     return picture
 
