@@ -48,9 +48,10 @@ def test_locks_cover_pyproject(lock):
     settings = toml.loads((ROOT / "pyproject.toml").read_text())
     project = settings["project"]
     groups = {**project["optional-dependencies"], **settings["dependency-groups"]}
+    pinned = [*pins(lock), *pins(ROOT / "requirements/torch.in")]
     for group in [project["dependencies"], *groups.values()]:
         for wanted in map(Requirement, group):
-            versions = [v for name, v in pins(lock) if name == canonicalize_name(wanted.name)]
+            versions = [v for name, v in pinned if name == canonicalize_name(wanted.name)]
             assert any(v in wanted.specifier for v in versions), (
                 f"run requirements/update: {wanted}"
             )

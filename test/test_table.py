@@ -2,7 +2,7 @@ from datetime import datetime, timedelta, timezone
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from geoentropy_ros.datasets.table import open_table, table_files
@@ -302,6 +302,7 @@ SCRAPS = [
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@example([(0, 0, ";"), (54, 0, '""')])
 @given(
     st.lists(
         st.tuples(st.integers(0, len(CLEAN)), st.integers(0, 4), st.sampled_from(SCRAPS)),

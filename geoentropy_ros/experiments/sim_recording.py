@@ -27,7 +27,11 @@ def record_demonstrations(
     simulation.images()  # if the cameras do not work, fail before anything is made
     task = simulation.task
     settings = Settings(phase_names=task.phases)
-    with closing(Store(root, sim_profile(simulation), task.description, settings)) as store:
+    profile = sim_profile(simulation)
+    with closing(Store(root, profile, task.description, settings)) as store:
+        if (scene := store.manifest.profile.scene) and scene != profile.scene:
+            size = next((view.size for view in scene.cameras.values()), None)
+            raise UserError(f"{root} was recorded with other cameras: their size was {size}.")
         for _ in range(episodes):
             for attempt in range(_ATTEMPTS):
                 layout_seed = recording_seed(seed, int(store.next_id), attempt)

@@ -164,7 +164,7 @@ class ActPolicy(Node):
             problems += readiness.unconfirmed(self._deployment, self._spec)
         if time.monotonic() < self._ready_at:
             return [*problems, "Still looking for the other nodes."]
-        alarms = [f"{self._reading.alarm}."] if self._reading.alarm else []
+        alarms = [self._reading.alarm] if self._reading.alarm else []
         return problems + self._senses.problems(self._cameras) + alarms
 
     def _armable(self) -> tuple[ControlLoop, float, Reading]:

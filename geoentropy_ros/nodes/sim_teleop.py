@@ -21,8 +21,14 @@ HELP = (
     "[n] new scene   [space] start or save an episode   [f] fail   [d] discard   [u] undo"
 )
 _MOVES = {
-    "up": (1, 0, 0, 0), "down": (-1, 0, 0, 0), "left": (0, 1, 0, 0), "right": (0, -1, 0, 0),
-    "w": (0, 0, 1, 0), "s": (0, 0, -1, 0), "q": (0, 0, 0, 1), "e": (0, 0, 0, -1),
+    "up": (1, 0, 0, 0),
+    "down": (-1, 0, 0, 0),
+    "left": (0, 1, 0, 0),
+    "right": (0, -1, 0, 0),
+    "w": (0, 0, 1, 0),
+    "s": (0, 0, -1, 0),
+    "q": (0, 0, 0, 1),
+    "e": (0, 0, 0, -1),
 }
 _ACTIONS = {"space": "toggle", "f": "fail", "d": "discard", "u": "undo"}
 _STEP_M, _STEP_RAD = 0.006, 0.03  # per key press, of which a held key makes about 30 a second

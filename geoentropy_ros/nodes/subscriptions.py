@@ -117,7 +117,8 @@ class Subscriptions:
         candidates = difflib.get_close_matches(stream.topic, same_type, cutoff=0)
         candidates += difflib.get_close_matches(stream.topic, list(graph), cutoff=0.7)
         for topic in candidates:
-            if self._node.count_publishers(topic):
+            publishers = self._node.get_publishers_info_by_topic(topic)
+            if any(each.node_name != self._node.get_name() for each in publishers):
                 return f"Did you mean {topic}?"
         return "Is the driver running, with the same ROS_DOMAIN_ID?"
 

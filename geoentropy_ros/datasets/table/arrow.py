@@ -20,7 +20,7 @@ def read_regular(data: bytes, header: Header) -> Rows | None:
     """Read a table at once, or give None if any line needs a closer look."""
     try:
         table = _parse(data, header).unify_dictionaries()
-        if not table.num_rows or _spans_lines(data, header, table.num_rows):
+        if not table.num_rows or _has_odd_quotes(data, header):
             return None
         first = header.line + 1
         rows = Rows(np.arange(first, first + table.num_rows), {}, {}, {})
@@ -59,12 +59,13 @@ def _parse(data: bytes, header: Header) -> pa.Table:
     )
 
 
-def _spans_lines(data: bytes, header: Header, row_count: int) -> bool:
-    """Whether a quoted cell holds a line end, as one does whose quote is never closed."""
-    if data.find(b'"', header.end) < 0:
+def _has_odd_quotes(data: bytes, header: Header) -> bool:
+    """Whether a quote does anything but enclose one cell on one line. Arrow lets that pass."""
+    if not (quotes := data.count(b'"', header.end)):
         return False
-    line_end = data[header.end - 1 : header.end]
-    return data.count(line_end, header.end) + (not data.endswith(line_end)) != row_count
+    edge = b"[\r\n" + re.escape(header.separator.encode()) + b"]"
+    cell = re.compile(b'"(?<=' + edge + b'")[^"\r\n]*"(?=' + edge + b"|$)")
+    return quotes != 2 * sum(1 for _ in cell.finditer(data, header.end))
 
 
 def _numbers(
