@@ -8,6 +8,7 @@ import time
 import tty
 from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 from geoentropy_ros.episodes.config import suggest
 from geoentropy_ros.errors import UserError
@@ -42,7 +43,7 @@ class Keyboard:
         # Touching the terminal from the background would stop the whole job, collector included.
         for number in (signal.SIGTTIN, signal.SIGTTOU):
             signal.signal(number, signal.SIG_IGN)
-        self._mode: list[object] | None = None  # as it was before we changed it
+        self._mode: list[Any] | None = None  # as it was before we changed it
         self._last, self._last_at = "", 0.0
 
     def read(self, repeating: Collection[str] | bool = ()) -> list[str]:

@@ -95,10 +95,10 @@ def _require_fit(episode: Episode, layout: Layout) -> None:
         if size != layout.cameras[name]:
             raise UserError(f"the images from {name} are {size[1]}x{size[0]}, unlike most")
     pose = clean_track(episode.pose)
-    streams = {"the pose": pose, **{f"camera {n}": c for n, c in episode.cameras.items()}}
-    for name, track in streams.items():
-        if len(track) and len(pose) > 1:
-            found = timing(track.t, pose.t[0], pose.t[-1])
+    streams = {"the pose": pose.t, **{f"camera {n}": c.t for n, c in episode.cameras.items()}}
+    for name, t in streams.items():
+        if len(t) and len(pose) > 1:
+            found = timing(t, pose.t[0], pose.t[-1])
             if found.longest_gap_s > max(_MAX_GAP_S, 3 / (found.rate_hz or math.inf)):
                 raise UserError(f"{name} is silent for over {_MAX_GAP_S:g} s")
 

@@ -67,7 +67,7 @@ class ActPolicy(Node):
 
         self._status = topics.POLICY_STATUS.publisher(self)
         self._overlay = CHUNK_OVERLAY.publisher(self)
-        self._actions = {
+        self._actions: dict[str, Callable[[], str]] = {
             "start": self._start,
             "stop": lambda: self._stop("stopped by the operator"),
             "return": self._return,

@@ -31,7 +31,8 @@ class Commander:
         if (arm.kind == "arx" or gripper) and profile.gripper is None:
             raise UserError("The profile must have a gripper, whose range the commands use.")
         self._arm = node.create_publisher(kind, self._topic, 1)
-        self._joint, self._action, self._goal_closure = None, None, math.inf
+        self._action: Any = None  # made once its server's type is known
+        self._joint, self._goal_closure = None, math.inf
         if gripper and gripper.kind == "joint_state":
             self._joint = node.create_publisher(JointState, gripper.topic, 1)
 
@@ -82,7 +83,6 @@ class Commander:
         return JointState(header=header, name=[name], position=[self._reading(closure)])
 
     def _send_goal(self, header: Header, closure: float) -> None:
-        assert self._action is not None
         assert self._deployment.gripper is not None
         # Near an end go all the way, or the fingers would stop up to one change short of it.
         closure = round(closure) if min(closure, 1 - closure) < 2 * _GOAL_CHANGE else closure
