@@ -204,7 +204,8 @@ def test_constant_values_survive_noise_and_keep_their_orientation(tmp_path, rela
     assert (Rotation.from_quat(calm[:, 3:7]) * rotation.inv()).magnitude().max() < 0.3
 
 
-def test_the_prior_is_pretrained_once_and_suits_other_cameras(tmp_path):
+def test_the_prior_is_pretrained_once_and_suits_other_cameras(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))  # without other tests' priors
     said = []
     plan, reporter = Plan(tiny(learning_rate=1e-9)), Reporter(said.append)
     train(reaches(), tmp_path / "first", plan, reporter)
