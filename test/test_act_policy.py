@@ -159,6 +159,8 @@ def test_it_refuses_to_arm_and_says_why(ros_node, tmp_path, driver):
         assert not rig.call("return").success
         assert rig.arm.targets == []
     with policy_rig(ros_node, driver(), tmp_path) as rig:
+        # Before the node can arm, so that it never hears of a pose inside the workspace.
+        rig.arm.hand = HOME._replace(position=(0.3, 0.0, 0.9))
         for script, words in (
             ({"robot": "gen3"}, "robot 'gen3'"),
             ({"size": [480, 640]}, "640x480"),
@@ -166,7 +168,6 @@ def test_it_refuses_to_arm_and_says_why(ros_node, tmp_path, driver):
             rig.script(**script)
             assert load_checkpoint(rig).successful
             rig.refusal(words)
-        rig.arm.hand = HOME._replace(position=(0.3, 0.0, 0.9))
         rig.script()
         load_checkpoint(rig)
         rig.refusal("outside the workspace")
