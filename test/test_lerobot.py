@@ -284,7 +284,7 @@ def test_the_links_of_hugging_faces_cache_are_followed(tmp_path):
         ("info.json", "{", "info.json is not LeRobot"),
         ("episodes.jsonl", '{"episode_index": "x"}', "list of episodes .* is damaged"),
         ("episodes.jsonl", "", "lists no episode"),
-        ("geoentropy.json", '{"format_version": 2}', "Upgrade"),
+        ("geoentropy.json", '{"format_version": 2}', "upgrade"),
     ],
 )
 def test_damaged_metadata_is_named(tmp_path, name, content, message):

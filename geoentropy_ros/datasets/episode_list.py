@@ -13,7 +13,7 @@ from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.datasets.destination import check_replaceable
 from geoentropy_ros.durable import write_text
 from geoentropy_ros.episodes.cleaning import valid_rows
-from geoentropy_ros.episodes.config import Config, parse_config
+from geoentropy_ros.episodes.config import Config, check_version, parse_config
 from geoentropy_ros.episodes.episode import Episode
 from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.errors import UserError
@@ -54,11 +54,7 @@ def fingerprint(episode: Episode) -> Fingerprint | None:
 
 def read_episode_list(file: Path) -> EpisodeList:
     document = _read_document(file)
-    if (version := document.get("format_version")) != FORMAT_VERSION:
-        raise UserError(
-            f"{file} has format version {version!r}, and this release reads version "
-            f"{FORMAT_VERSION}. If a later release wrote it, upgrade geoentropy_ros."
-        )
+    check_version(document, FORMAT_VERSION, file)
     listing = parse_config(EpisodeList, document, file)
     seen = set()
     for entry in listing.episodes:

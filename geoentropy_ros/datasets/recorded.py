@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from geoentropy_ros.datasets.bag import describe_sources, read_episode
 from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.datasets.mcap_file import McapFile
-from geoentropy_ros.episodes.config import Config, parse_config, read_yaml
+from geoentropy_ros.episodes.config import Config, check_version, parse_config, read_yaml
 from geoentropy_ros.episodes.episode import Episode
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.settings import Settings
@@ -46,12 +46,7 @@ class EpisodeInfo(BaseModel, frozen=True, defer_build=True):
 def read_manifest(root: Path) -> Manifest:
     path = root / MANIFEST_FILE
     data = read_yaml(path)
-    version = data.get("format_version") if isinstance(data, dict) else None
-    if version != FORMAT_VERSION:
-        raise UserError(
-            f"{path} has format version {version}, and this release reads version "
-            f"{FORMAT_VERSION}. If a later release wrote it, upgrade geoentropy_ros."
-        )
+    check_version(data, FORMAT_VERSION, path)
     return parse_config(Manifest, data, path)
 
 

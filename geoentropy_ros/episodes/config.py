@@ -84,6 +84,16 @@ def _describe(problem: Any) -> str:
     return f"{key}: {text}" if key else text
 
 
+def check_version(document: object, readable: int, source: object) -> None:
+    """Refuse a stored document unless its `format_version` is the one that this release reads."""
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if version != readable:
+        raise UserError(
+            f"{source} has format version {version!r}, and this release reads version "
+            f"{readable}. If a later release wrote it, upgrade geoentropy_ros."
+        )
+
+
 def load_config(model: type[ConfigT], path: Path) -> ConfigT:
     return parse_config(model, read_yaml(path), path)
 

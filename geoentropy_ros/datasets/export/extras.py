@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from geoentropy_ros.datasets.export.plan import POSES, TRACKS
 from geoentropy_ros.datasets.export.robot import Robot
+from geoentropy_ros.episodes.config import check_version
 from geoentropy_ros.episodes.episode import Episode, GripperTrack, PoseTrack
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.episodes.settings import Settings
@@ -82,11 +83,7 @@ class _Versioned(BaseModel, defer_build=True):
 
 def parse_extras(text: str | bytes, where: object) -> Extras:
     try:
-        if (version := _Versioned.model_validate_json(text).format_version) != FORMAT_VERSION:
-            raise UserError(
-                f"{where} has format version {version}, and this release reads version "
-                f"{FORMAT_VERSION}. Upgrade geoentropy_ros."
-            )
+        check_version(dict(_Versioned.model_validate_json(text)), FORMAT_VERSION, where)
         return Extras.model_validate_json(text)
     except ValidationError as error:
         problem = error.errors()[0]["msg"]
