@@ -9,6 +9,8 @@ from policies import observation
 from geoentropy_ros.audit.scoreboard import score_dataset
 from geoentropy_ros.datasets.dataset import ReadOptions
 from geoentropy_ros.datasets.formats import open_dataset
+from geoentropy_ros.experiments.trials.log import read_history
+from geoentropy_ros.experiments.trials.report import make_report
 from geoentropy_ros.policy.inference import load_policy
 
 V1 = Path(__file__).with_name("stored") / "v1"
@@ -31,3 +33,17 @@ def test_a_version_1_checkpoint():
     seen = observation(open_dataset(V1 / "dataset").load("0"))
     chunk = load_policy(V1 / "policy", "torch").predict(*seen)
     np.testing.assert_allclose(chunk[-1, :3], [0.38023, 0.11233, 0.42292], atol=1e-4)
+
+
+def test_a_version_1_trial_log():
+    history = read_history(V1 / "trials")
+    report = make_report(history)
+    assert (report.task, report.done, report.planned, history.unblinded_after) == ("lift", 6, 6, 2)
+    assert [
+        (r.name, r.successes, r.failures, r.voided, r.median_success_s, r.underruns)
+        for r in report.checkpoints
+    ] == [("scratch", 1, {"grasp": 1, "other": 1}, 2, 11, 3), ("prior", 2, {"reach": 1}, 0, 7.5, 1)]
+    assert [attempt["episode"] for attempt in report.attempts] == list("01234567")
+    assert [attempt["placement"] for attempt in report.attempts] == [1, 1, 1, 2, 2, 2, 1, 1]
+    assert {attempt["operator"] for attempt in report.attempts} == {"first"}
+    assert history.plan.extended_after == (2,)
