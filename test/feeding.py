@@ -5,11 +5,11 @@ from collections import defaultdict
 
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.collection.session import Session
-from geoentropy_ros.collection.streams import Arrival
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.datasets.store import Store
 from geoentropy_ros.episodes.encoding import encode_episode, standard_profile
 from geoentropy_ros.episodes.standard_types import standard_type
+from geoentropy_ros.sensing.streams import Arrival
 
 
 class Rig:

@@ -15,10 +15,11 @@ from signals import pick_place, scripted
 
 from geoentropy_ros.collection.calibration import check_range, measure_range
 from geoentropy_ros.collection.checkup import check_dataset
-from geoentropy_ros.collection.health import MIN_FREE_BYTES, Level, check_disk
+from geoentropy_ros.collection.disk import MIN_FREE_BYTES, check_disk
 from geoentropy_ros.datasets.store import Store
 from geoentropy_ros.episodes.encoding import encode_episode, standard_profile
 from geoentropy_ros.episodes.profile import GripperSource, load_profile
+from geoentropy_ros.sensing.health import Level
 
 SOURCE = GripperSource(topic="/g", field="data", open=5, closed=0)
 CYCLES = scripted([(0.1, None, goal) for goal in [0, 1, 1, 0] * 3 + [0]])

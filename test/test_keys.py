@@ -15,9 +15,9 @@ from ros_helpers import latest, spin_until, start_node
 from sensor_msgs.msg import Joy
 from std_srvs.srv import Trigger
 
-from geoentropy_ros.collection.keyboard import parse_bindings
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.nodes import topics
+from geoentropy_ros.sensing.keyboard import parse_bindings
 
 NO_TERMINAL = {"start_new_session": True, "stderr": subprocess.PIPE, "text": True}
 

@@ -15,8 +15,9 @@ from rich.text import Text
 
 from geoentropy_ros.cli.output import console, printable
 from geoentropy_ros.collection.calibration import GripperRange
-from geoentropy_ros.collection.health import Finding, Level, recording_minutes
+from geoentropy_ros.collection.disk import recording_minutes
 from geoentropy_ros.episodes.profile import Profile, shipped_profiles
+from geoentropy_ros.sensing.health import Finding, Level
 
 Facts = Mapping[str, Any]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geoentropy_ros.collection.inputs import Motion
 from geoentropy_ros.collection.session import Session
 from geoentropy_ros.episodes.settings import EventKind
+from geoentropy_ros.sensing.inputs import Motion
 
 START_ZONE_M = 0.05  # around the start pose
 LEAVING_M = 0.015  # from where the arm rested in that zone

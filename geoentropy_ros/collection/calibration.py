@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from geoentropy_ros.collection.health import Finding, Level
 from geoentropy_ros.episodes.profile import GripperSource
+from geoentropy_ros.sensing.health import Finding, Level
 
 _MIN_STROKE = 1e-3  # of the profile's range, which may be in other units altogether
 _MIN_VISIT_SAMPLES = 5  # at one end; a sensor's flicker between two counts is shorter

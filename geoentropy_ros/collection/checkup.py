@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from geoentropy_ros.collection.calibration import GripperRange, measure_range
-from geoentropy_ros.collection.health import Finding, Level, check_disk, check_inputs
-from geoentropy_ros.collection.inputs import Arrivals, Inputs, Motion, Timed
+from geoentropy_ros.collection.disk import check_disk
 from geoentropy_ros.collection.recorder import Recorder
 from geoentropy_ros.datasets.bag_writer import BagWriter
 from geoentropy_ros.datasets.recorded import MANIFEST_FILE, episode_folders, read_manifest
 from geoentropy_ros.episodes.profile import GripperSource, Profile
+from geoentropy_ros.sensing.health import Finding, Level, check_inputs
+from geoentropy_ros.sensing.inputs import Arrivals, Inputs, Motion, Timed
 
 _POLL_S = 0.02
 _DISCOVERY_S = 2.0  # how long a running driver may take to be found

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from geoentropy_ros.collection.automatic import Automatic
-from geoentropy_ros.collection.inputs import Arrivals
 from geoentropy_ros.collection.session import Session
 from geoentropy_ros.errors import UserError
+from geoentropy_ros.sensing.inputs import Arrivals
 
 _STRAGGLER_S = 0.25  # how long the end of an episode waits for slower topics
 _PLAYER_SILENCE_S = 5.0  # after it, a player's missing messages are taken as lost

@@ -4,12 +4,12 @@ import time
 from collections import Counter, deque
 from concurrent.futures import Executor, Future
 
-from geoentropy_ros.collection.inputs import Timed
-from geoentropy_ros.collection.streams import Stream
 from geoentropy_ros.datasets.bag import compressed_topic
 from geoentropy_ros.datasets.bag_writer import BagWriter
 from geoentropy_ros.episodes.standard_types import COMPRESSED_IMAGE, IMAGE, standard_type
 from geoentropy_ros.errors import UserError
+from geoentropy_ros.sensing.inputs import Timed
+from geoentropy_ros.sensing.streams import Stream
 
 FLUSH_EVERY_S = 0.5  # the most that a killed process loses of the episode under way
 _MAX_WAITING_IMAGES = 64  # beyond it we wait, and messages queue in the middleware instead

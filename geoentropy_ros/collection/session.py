@@ -9,8 +9,7 @@ from typing import Protocol
 
 from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
-from geoentropy_ros.collection.health import Finding, Level, check_disk, check_inputs
-from geoentropy_ros.collection.inputs import Arrivals, Inputs, Motion, Timed
+from geoentropy_ros.collection.disk import check_disk
 from geoentropy_ros.collection.recorder import Recorder
 from geoentropy_ros.collection.take import Take
 from geoentropy_ros.collection.verdict import Outcome, Verdict, judge, set_aside
@@ -20,6 +19,8 @@ from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
 from geoentropy_ros.episodes.faults import recording_faults
 from geoentropy_ros.episodes.transits import Transit
 from geoentropy_ros.errors import UserError
+from geoentropy_ros.sensing.health import Finding, Level, check_inputs
+from geoentropy_ros.sensing.inputs import Arrivals, Inputs, Motion, Timed
 
 MAX_EPISODE_S = 3600.0  # a longer one was left running by mistake
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geoentropy_ros.collection.inputs import Inputs, Motion, Timed
 from geoentropy_ros.collection.recorder import Recorder
-from geoentropy_ros.collection.streams import Timeline
 from geoentropy_ros.datasets.recorded import EpisodeInfo
 from geoentropy_ros.episodes.settings import Settings
 from geoentropy_ros.episodes.transits import Segmenter
+from geoentropy_ros.sensing.inputs import Inputs, Motion, Timed
+from geoentropy_ros.sensing.streams import Timeline
 
 _HELD_LEAD_NS = 500_000_000  # how long before the first pose a held message may be dated
 _TRAIL_STEP_M = 0.005

@@ -2,7 +2,7 @@
 
 import math
 
-from geoentropy_ros.collection.keyboard import Keyboard
+from geoentropy_ros.sensing.keyboard import Keyboard
 
 KEYS = {"g": "start", "h": "return", "o": "release", "c": "grip"}
 _QUIET_S = 1.0  # a hand that hits the keyboard to stop the arm must not start it again

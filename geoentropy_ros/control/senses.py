@@ -7,9 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoentropy_ros.collection.health import Level, check_inputs, misreadings
-from geoentropy_ros.collection.inputs import Arrivals, Inputs
-from geoentropy_ros.collection.streams import Stream
 from geoentropy_ros.control.frames import disagreement
 from geoentropy_ros.control.loop import Reading
 from geoentropy_ros.control.runner import Observation
@@ -18,6 +15,9 @@ from geoentropy_ros.episodes.deployment import Deployment
 from geoentropy_ros.episodes.images import decode_rgb
 from geoentropy_ros.episodes.profile import PoseSource, Profile, TfFrames
 from geoentropy_ros.errors import UserError
+from geoentropy_ros.sensing.health import Level, check_inputs, misreadings
+from geoentropy_ros.sensing.inputs import Arrivals, Inputs
+from geoentropy_ros.sensing.streams import Stream
 
 _REMEMBERED_POSES = 200
 _TF_AGE_S = 2.0

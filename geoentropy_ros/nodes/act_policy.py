@@ -18,7 +18,6 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from geoentropy_ros.collection.keyboard import Keyboard
 from geoentropy_ros.control import readiness
 from geoentropy_ros.control.limits import Fault
 from geoentropy_ros.control.loop import HOLD_S, ControlLoop, Reading
@@ -34,6 +33,7 @@ from geoentropy_ros.nodes.policy_overlay import CHUNK_OVERLAY, chunk_markers
 from geoentropy_ros.nodes.spin import declare, run_node
 from geoentropy_ros.nodes.subscriptions import Subscriptions
 from geoentropy_ros.policy.inference import load_policy
+from geoentropy_ros.sensing.keyboard import Keyboard
 
 _WATCH_S = 0.1
 _STATUS_S = 0.5

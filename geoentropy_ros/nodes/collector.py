@@ -18,8 +18,6 @@ from std_srvs.srv import Trigger
 from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.collection.controls import Controls
-from geoentropy_ros.collection.health import Finding, Level
-from geoentropy_ros.collection.inputs import Arrivals
 from geoentropy_ros.collection.session import Session
 from geoentropy_ros.collection.verdict import Verdict, set_aside
 from geoentropy_ros.datasets.recorded import open_recorded
@@ -34,6 +32,8 @@ from geoentropy_ros.nodes import messages, topics
 from geoentropy_ros.nodes.diagnostics import diagnostics_message
 from geoentropy_ros.nodes.spin import declare, run_node
 from geoentropy_ros.nodes.subscriptions import Subscriptions
+from geoentropy_ros.sensing.health import Finding, Level
+from geoentropy_ros.sensing.inputs import Arrivals
 from geoentropy_ros.srv import MarkEpisode
 
 _POLL_S = 0.02

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from std_msgs.msg import Header
 
-from geoentropy_ros.collection.health import Finding, Level
+from geoentropy_ros.sensing.health import Finding, Level
 
 _LEVELS = {
     Level.OK: DiagnosticStatus.OK,

@@ -10,10 +10,10 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from geoentropy_ros.collection.keyboard import Keyboard, is_key, parse_bindings
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.nodes import topics
 from geoentropy_ros.nodes.spin import Done, declare, run_node
+from geoentropy_ros.sensing.keyboard import Keyboard, is_key, parse_bindings
 
 # Three-pedal switches mostly send a, b and c as they come.
 DEFAULT_KEYS = "space=toggle b=toggle f=fail c=fail d=discard a=discard u=undo h=set_start"

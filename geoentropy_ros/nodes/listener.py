@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-from geoentropy_ros.collection.inputs import Arrivals, Inputs
 from geoentropy_ros.nodes.subscriptions import Subscriptions
+from geoentropy_ros.sensing.inputs import Arrivals, Inputs
 
 _WATCH_S = 0.25
 

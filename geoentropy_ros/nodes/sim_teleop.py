@@ -8,13 +8,13 @@ from rclpy.node import Node
 from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
 
-from geoentropy_ros.collection.keyboard import Keyboard
 from geoentropy_ros.control.limits import distance_m, limited
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.nodes import topics
 from geoentropy_ros.nodes.commanders import Commander
 from geoentropy_ros.nodes.sim_topics import RESET_SERVICE, SimTopics
 from geoentropy_ros.nodes.spin import declare, run_node
+from geoentropy_ros.sensing.keyboard import Keyboard
 
 HELP = (
     "[arrows] forward, back, left, right   [w s] up, down   [q e] turn   [g] grip or let go\n"

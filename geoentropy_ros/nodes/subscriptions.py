@@ -15,10 +15,10 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from geoentropy_ros.collection.streams import Arrival, Stream
 from geoentropy_ros.episodes.cdr import MessageType
 from geoentropy_ros.episodes.standard_types import COMPRESSED_IMAGE, IMAGE
 from geoentropy_ros.errors import UserError
+from geoentropy_ros.sensing.streams import Arrival, Stream
 
 # How many messages the middleware holds while we are busy: ten seconds of a camera, and a
 # hundred of a fast arm.

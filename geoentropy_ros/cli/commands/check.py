@@ -41,10 +41,10 @@ def check(
     from geoentropy_ros.cli.check_output import findings_document, print_findings, profile_text
     from geoentropy_ros.collection.calibration import check_range
     from geoentropy_ros.collection.checkup import Checkup, check_dataset, free_bytes
-    from geoentropy_ros.collection.health import Level, check_inputs
-    from geoentropy_ros.collection.inputs import Inputs
     from geoentropy_ros.datasets.recorded import MANIFEST_FILE, read_manifest
     from geoentropy_ros.episodes.profile import load_profile, shipped_profiles
+    from geoentropy_ros.sensing.health import Level, check_inputs
+    from geoentropy_ros.sensing.inputs import Inputs
 
     dataset = dataset.expanduser()
     if not robot and not (dataset / MANIFEST_FILE).exists():

@@ -1,21 +1,19 @@
-"""What is wrong with a robot's topics or the disk, and what to do about it."""
+"""What is wrong with a robot's topics, and what to do about it."""
 
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 
-from geoentropy_ros.collection.inputs import Inputs
-from geoentropy_ros.collection.streams import MAX_SKEW_NS, Stream
 from geoentropy_ros.episodes.cdr import select
 from geoentropy_ros.episodes.profile import GripperSource, PoseSource, Source
 from geoentropy_ros.episodes.standard_types import IMAGE
 from geoentropy_ros.errors import UserError
+from geoentropy_ros.sensing.inputs import Inputs
+from geoentropy_ros.sensing.streams import MAX_SKEW_NS, Stream
 
 SILENCE_S = 1.0
-MIN_FREE_BYTES = 200 << 20  # kept free, so that the episode under way can still be closed
 _SLOW_SHARE = 0.8  # of the profile's rate
-_LOW_DISK_MINUTES = 60
 _MAX_OVERSHOOT = 0.25  # of a gripper's range
 
 
@@ -77,23 +75,6 @@ def misreadings(inputs: Inputs) -> list[str]:
         "gripper": _range_doubt(inputs, "gripper", gripper) if gripper else "",
     }
     return [f"{name}: {doubt}" for name, doubt in doubts.items() if doubt]
-
-
-def check_disk(free_bytes: int, bytes_per_s: float = 0) -> Finding:
-    if free_bytes < MIN_FREE_BYTES:
-        text = f"the disk is full ({free_bytes >> 20} MiB free). Make room to carry on."
-        return Finding("disk", Level.ERROR, text)
-    text = f"{free_bytes / 2**30:.1f} GiB free"
-    if (minutes := recording_minutes(free_bytes, bytes_per_s)) is None:
-        return Finding("disk", Level.OK, text)
-    text += f", {minutes:,.0f} minutes of recording at {bytes_per_s * 60 / 2**20:.1f} MiB a minute"
-    if minutes < _LOW_DISK_MINUTES:
-        return Finding("disk", Level.WARNING, f"only {text}. Make room, or use another disk.")
-    return Finding("disk", Level.OK, text)
-
-
-def recording_minutes(free_bytes: int, bytes_per_s: float) -> float | None:
-    return max(0, free_bytes - MIN_FREE_BYTES) / bytes_per_s / 60 if bytes_per_s else None
 
 
 def _check(inputs: Inputs, name: str, source: Source, problem: str, required: bool) -> Finding:

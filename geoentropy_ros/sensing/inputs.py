@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from geoentropy_ros.collection.streams import Arrival, Stream, Timeline
 from geoentropy_ros.episodes.cdr import Batch
 from geoentropy_ros.episodes.cleaning import clean_track
 from geoentropy_ros.episodes.decoding import decoder_for
 from geoentropy_ros.episodes.episode import GripperTrack, PoseTrack
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.errors import UserError
+from geoentropy_ros.sensing.streams import Arrival, Stream, Timeline
 
 Arrivals = Mapping[str, Sequence[Arrival]]  # by topic
 
