@@ -39,29 +39,29 @@ class TemporalEnsemble:
         self._chunks = chunks = [chunk for chunk in self._chunks if time <= chunk.ends_at + slack_s]
         if not chunks:
             return None
-        actions = [_between_rows(each.rows, self._row(each.observed_at, time)) for each in chunks]
+        actions = self._each_at(time)
         weights = np.exp(-self._decay * np.arange(len(chunks)))
         if self._fade_s:
             for chunk in chunks:
                 chunk.used_from = min(chunk.used_from, time)
             margins_s = np.array([min(time - c.used_from, c.ends_at - time) for c in chunks])
             weights *= np.clip(margins_s / self._fade_s, 1e-6, 1)
-        return blend(np.array(actions), weights)
+        return blend(actions, weights)
 
-    def _row(self, observed_at: float, time: float) -> float:
-        return (time - observed_at) * self._rate_hz - 1
+    def _each_at(self, time: float) -> np.ndarray:
+        """Every chunk's action, from between two of its rows."""
+        pairs, shares = [], []
+        for chunk in self._chunks:
+            row, last = max((time - chunk.observed_at) * self._rate_hz - 1, 0), len(chunk.rows) - 1
+            pairs.append((chunk.rows[min(int(row), last)], chunk.rows[min(int(row) + 1, last)]))
+            shares.append((1 - row % 1, row % 1))
+        return blend(np.array(pairs), np.array(shares))
 
 
 def blend(actions: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted mean of (N, 8) actions, whatever the signs of their quaternions."""
+    """The means of (..., N, 8) actions by (..., N) weights, whatever their quaternions' signs."""
     actions = actions.astype(float)
-    actions[QUATERNION] = aligned(actions[QUATERNION], actions[0][QUATERNION])
-    mean = np.average(actions, axis=0, weights=weights)
+    actions[QUATERNION] = aligned(actions[QUATERNION], actions[..., :1, :][QUATERNION])
+    mean = (weights[..., None, :] @ actions)[..., 0, :] / weights.sum(axis=-1, keepdims=True)
     mean[QUATERNION] = unit(mean[QUATERNION])
     return mean
-
-
-def _between_rows(chunk: np.ndarray, row: float) -> np.ndarray:
-    before, share = divmod(max(row, 0.0), 1)
-    rows = np.minimum([int(before), int(before) + 1], len(chunk) - 1)
-    return blend(chunk[rows], np.array([1 - share, share]))
