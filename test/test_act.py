@@ -13,6 +13,7 @@ from geoentropy_ros.policy import winograd
 from geoentropy_ros.policy.act import Act, kl_divergence, masked_l1
 from geoentropy_ros.policy.dropout import NO_DROPOUT, Dropout
 from geoentropy_ros.policy.ensemble import TemporalEnsemble
+from geoentropy_ros.policy.int8 import round_encoder
 from geoentropy_ros.policy.observation import Normaliser
 from geoentropy_ros.policy.presets import PRESETS
 
@@ -153,3 +154,43 @@ def test_the_ensemble_places_actions_by_time_and_ignores_signs():
         assert action[0] == pytest.approx(time)
         assert abs(action[3:7] @ DOWN) == pytest.approx(1)
     assert ensemble.action_at(1.14) is None
+
+
+def test_skipping_the_padding_changes_no_real_step_and_no_gradient():
+    network = Act(tiny("paper").architecture, 1, (32, 32))
+    images, state = torch.randint(256, (2, 1, 32, 32, 3), dtype=torch.uint8), torch.randn(2, 8)
+    actions = torch.randn(2, len(network.action_places), 8)
+    real = torch.arange(actions.shape[1]) < torch.tensor([[2], [5]])
+
+    def outcome(dropout):
+        latent, _ = network.latent_encoder(state, actions, real, dropout)
+        predicted = network(images, state, latent, dropout, real)
+        loss = masked_l1(predicted, actions, real, 7)
+        return predicted[real], torch.autograd.grad(loss, list(network.parameters()))
+
+    torch.testing.assert_close(outcome(Dropout(1e-9, [0, 1])), outcome(NO_DROPOUT))
+
+
+def test_dropout_without_a_mask_has_the_masked_values_and_gradients():
+    layer, tokens = Act(tiny("paper").architecture, 1, (32, 32)).encoder[0], torch.randn(2, 9, 1)
+    tokens = (tokens + torch.randn(layer.widen.in_features)).requires_grad_()
+    sparing = layer._feed_sparingly(tokens, Dropout(0.3, [4, 5]), None)
+    masked = layer.narrow(Dropout(0.3, [4, 5])(layer.widen(tokens).relu()))
+    inputs = tokens, layer.widen.weight, layer.narrow.weight
+    torch.testing.assert_close(
+        *((y, torch.autograd.grad(y.square().sum(), inputs)) for y in (sparing, masked)),
+        atol=1e-4,
+        rtol=1e-4,
+    )
+
+
+@pytest.mark.parametrize("size", [1e-3, 1, 1e3])
+def test_integers_round_a_token_by_its_own_size(size):
+    torch.manual_seed(0)
+    network = Act(tiny("paper").architecture, 1, (32, 32)).requires_grad_(False)
+    exact = network.encoder[0].widen
+    round_encoder(network)
+    tokens = torch.randn(1, 2, exact.in_features) * torch.tensor([[size], [1.0]])
+    expected, rounded = (layer(tokens) - exact.bias for layer in (exact, network.encoder[0].widen))
+    errors = (rounded - expected).norm(dim=-1) / expected.norm(dim=-1)
+    assert ((errors > 0) & (errors < 0.02)).all()

@@ -33,10 +33,10 @@ class LatentEncoder(nn.Module):
         """The latent's mean and log variance."""
         summary = self.summary.expand(len(state), 1, -1)
         x = torch.cat([summary, self.state(state)[:, None], self.action(actions)], dim=1)
-        bias = nn.functional.pad(real.float().log(), (2, 0))[:, None, None]
+        real = nn.functional.pad(real, (2, 0), value=True)
         for layer in self.layers:
             # Of the last layer only the summary token is read.
-            x = layer(x, self.places, dropout, bias, keep=1 if layer is self.layers[-1] else None)
+            x = layer(x, self.places, dropout, real, keep=1 if layer is self.layers[-1] else None)
         return self.out(self.norm(x[:, 0])).chunk(2, dim=-1)
 
 
@@ -79,8 +79,12 @@ class Act(nn.Module):
         state: Tensor,
         latent: Tensor | None = None,
         dropout: Dropout = NO_DROPOUT,
+        real: Tensor | None = None,
     ) -> Tensor:
-        """(B, chunk, 8) actions for (B, cameras, H, W, 3) uint8 images and (B, 8) states."""
+        """(B, chunk, 8) actions for (B, cameras, H, W, 3) uint8 images and (B, 8) states.
+
+        With `real`, only the steps that it marks are computed in full.
+        """
         batch, cameras = images.shape[:2]
         if latent is None:
             latent = state.new_zeros(batch, self.latent_size)
@@ -101,7 +105,8 @@ class Act(nn.Module):
         if not self.starts_from_places:
             x = torch.zeros_like(x)
         for layer in self.decoder:
-            x = layer(x, self.action_places, keys, memory, dropout)
+            needed = real if layer is self.decoder[-1] else None  # the next layer reads all
+            x = layer(x, self.action_places, keys, memory, dropout, needed)
         return self.head(self.decoder_norm(x))
 
     def _pixels(self, images: Tensor) -> Tensor:

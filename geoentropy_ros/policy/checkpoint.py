@@ -19,7 +19,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from geoentropy_ros.durable import sync, write_text
-from geoentropy_ros.episodes.config import Config, parse_config
+from geoentropy_ros.episodes.config import Config, check_version, parse_config
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.policy.presets import Recipe
 from geoentropy_ros.policy.spec import PolicySpec
@@ -89,12 +89,7 @@ def read_record(folder: Path) -> Record:
         ) from error
     except (ValueError, RecursionError) as error:
         raise _damaged(path, str(error)) from error
-    version = data.get("format_version") if isinstance(data, dict) else None
-    if version != FORMAT_VERSION:
-        raise UserError(
-            f"{path} has format version {version}, and this release reads version "
-            f"{FORMAT_VERSION}. If a later release wrote it, upgrade geoentropy_ros."
-        )
+    check_version(data, FORMAT_VERSION, path)
     record = parse_config(Record, data, f"{path} is damaged")
     if record.interface_sha256 != _interface_digest(record.run.spec):
         raise _damaged(path, "its cameras, rate, network or statistics are not those of training")

@@ -16,7 +16,8 @@ class Dropout:
     """
 
     def __init__(self, rate: float = 0.0, seeds: Sequence[int] = ()) -> None:
-        self.rate = rate
+        self.rate, self._threshold = rate, round(rate * _LEVELS)
+        self.scale = _LEVELS / (_LEVELS - self._threshold)
         self._streams = [np.random.SFC64(seed) for seed in seeds] if rate else []
         if self._streams and torch.cuda.is_available():
             torch.cuda.manual_seed(int(self._streams[0].random_raw()))
@@ -25,15 +26,18 @@ class Dropout:
         if not self.rate:
             return x
         shape = (len(self._streams), *x.shape[1:])
-        if x.device.type != "cpu":
+        if not x.is_cpu:
             return torch.nn.functional.dropout(x.expand(shape), self.rate)
-        count, threshold = x[0].numel(), round(self.rate * _LEVELS)
-        scale = np.float32(_LEVELS / (_LEVELS - threshold))
-        mask = torch.empty(len(self._streams), count)
-        for stream, row in zip(self._streams, mask.numpy(), strict=True):
-            levels = stream.random_raw(-(-count // 4)).view(np.uint16)[:count]
-            np.multiply(levels >= threshold, scale, out=row)
-        return x * mask.view(shape)
+        mask = torch.full(shape, self.scale)
+        self.clear(mask.unbind())
+        return x * mask
+
+    def clear(self, samples: Sequence[Tensor]) -> None:
+        """Set the dropped values of each sample to zero, in place and unseen by autograd."""
+        for stream, sample in zip(self._streams, samples, strict=True):
+            values = sample.detach().view(-1).numpy()
+            levels = stream.random_raw(-(-len(values) // 4)).view(np.uint16)[: len(values)]
+            values *= levels >= self._threshold
 
 
 NO_DROPOUT = Dropout()

@@ -1,10 +1,13 @@
 """A network with its optimiser: one training step, and its error on other episodes."""
 
 import math
+from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from geoentropy_ros.policy import winograd
 from geoentropy_ros.policy.act import Act, kl_divergence, masked_l1
@@ -20,6 +23,7 @@ from geoentropy_ros.policy.spec import PolicySpec
 from geoentropy_ros.policy.team import Team
 
 _WARM_UP_SHARE = 0.05
+_ADAM: dict[str, Any] = dict(beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False)
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
@@ -43,7 +47,8 @@ class _Losses(nn.Module):
         )
         dropout = Dropout(self._recipe.dropout, batch.dropout_seeds)
         mean, log_variance = self.network.latent_encoder(states, targets, real, dropout)
-        predicted = self.network(images, states, mean + (log_variance / 2).exp() * noise, dropout)
+        latent = mean + (log_variance / 2).exp() * noise
+        predicted = self.network(images, states, latent, dropout, real)
         l1 = masked_l1(predicted, targets, real, batch.real_steps)
         return torch.stack([l1, kl_divergence(mean, log_variance) / self._recipe.batch])
 
@@ -57,47 +62,59 @@ class Learner:
         self._losses: nn.Module = _Losses(network, recipe, team.device)
         if team.size > 1:  # which also gives every process the leader's weights
             self._losses = nn.parallel.DistributedDataParallel(self._losses)
-        self._parameters = dict(network.named_parameters())
-        self._optimiser = torch.optim.AdamW(
-            self._parameters.values(), weight_decay=recipe.weight_decay, fused=True
-        )
+        self._weights: list[Tensor] = list(network.parameters())
+        # torch's optimiser class takes seconds to import, and its function is all that is needed.
+        # That wants the moments laid out in memory as the weights are.
+        self._state = {
+            "exp_avg": [torch.zeros_like(weight) for weight in self._weights],
+            "exp_avg_sq": [torch.zeros_like(weight) for weight in self._weights],
+            "step": [weight.new_zeros(()) for weight in self._weights],
+        }
 
     def learn(self, batch: Batch, step: int) -> tuple[float, float]:
         """The L1 and KL losses. Raises FloatingPointError rather than spoil the weights."""
-        recipe = self._recipe
-        self._optimiser.zero_grad()
+        recipe, weights = self._recipe, self._weights
+        for weight in weights:
+            weight.grad = None
         losses = self._losses(batch)
         # Gradients are averaged over the processes, and their losses are parts of a sum.
         ((losses[0] + recipe.kl_weight * losses[1]) * self._team.size).backward()
-        norm = nn.utils.clip_grad_norm_(
-            self._parameters.values(), recipe.max_gradient_norm, foreach=True
-        )
+        gradients = [cast(Tensor, weight.grad) for weight in weights]
+        norm = torch.stack(torch._foreach_norm(gradients)).norm()
         l1, kl = self._team.total(losses.detach()).tolist()
         if not math.isfinite(l1 + kl + float(norm)):
             raise FloatingPointError
-        self._optimiser.param_groups[0]["lr"] = learning_rate(recipe, step)
-        self._optimiser.step()
+        with torch.no_grad():
+            adamw(
+                weights,
+                gradients,
+                self._state["exp_avg"],
+                self._state["exp_avg_sq"],
+                [],
+                self._state["step"],
+                fused=True,
+                grad_scale=(norm / recipe.max_gradient_norm).clamp(min=1),
+                lr=learning_rate(recipe, step),
+                weight_decay=recipe.weight_decay,
+                **_ADAM,
+            )
         return l1, kl
 
     def optimiser_state(self) -> dict[str, np.ndarray]:
-        return {
-            f"{name}.{key}": value.cpu().numpy()
-            for name, parameter in self._parameters.items()
-            for key, value in self._optimiser.state[parameter].items()
-        }
+        return {name: value.cpu().numpy() for name, value in self._named_state()}
 
     def restore_optimiser(self, leaders_state: Tensors) -> None:
-        for name, parameter in self._parameters.items():
-            # The fused optimiser needs its moments laid out in memory as the weights are.
-            state = {key: torch.empty_like(parameter) for key in ("exp_avg", "exp_avg_sq")}
-            state["step"] = parameter.new_empty(())
-            for key, value in state.items():
-                plain = value.new_empty(value.shape)
-                if self._team.leads:
-                    plain.copy_(torch.from_numpy(leaders_state[f"{name}.{key}"]))
-                self._team.copy_from_leader(plain)
-                value.copy_(plain)
-            self._optimiser.state[parameter] = state
+        for name, value in self._named_state():
+            plain = value.new_empty(value.shape)
+            if self._team.leads:
+                plain.copy_(torch.from_numpy(leaders_state[name]))
+            self._team.copy_from_leader(plain)
+            value.copy_(plain)
+
+    def _named_state(self) -> Iterator[tuple[str, Tensor]]:
+        for key, values in self._state.items():
+            for (name, _), value in zip(self.network.named_parameters(), values, strict=True):
+                yield f"{name}.{key}", value
 
 
 @torch.no_grad()

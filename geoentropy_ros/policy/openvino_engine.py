@@ -22,7 +22,7 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
 # The most that a compiled model may differ from torch, in standard deviations of an action.
-_TOLERANCES = {"bf16": 3e-2, "f32": 1e-3}
+_TOLERANCES = {"bf16": 3e-2, "int8": 3e-2, "f32": 1e-3}
 _CACHED_MODELS = 16
 # Pinned threads would take their cores from the control loop and the cameras.
 _CONFIG = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
@@ -34,13 +34,14 @@ def openvino_engine(spec: PolicySpec, weights: Path, weights_digest: str) -> Eng
         core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]
     shapes = spec.architecture, len(spec.cameras), spec.image_size
-    cached = cache_path("compiled", weights_digest, shapes, openvino.__version__, machine)
     heavy = spec.architecture.backbone == "resnet18"
+    precisions = [*(p for p in ("bf16", "int8") if heavy and p.upper() in machine[1]), "f32"]
+    compiler = openvino.__version__, machine, precisions
+    cached = cache_path("compiled", weights_digest, shapes, compiler)
     config = _CONFIG | {"INFERENCE_NUM_THREADS": 0 if heavy else 1}  # 0: all
     try:
         compiled = core.import_model(cached.read_bytes(), "CPU", config)
     except (OSError, RuntimeError):
-        precisions = ["bf16", "f32"] if heavy and "BF16" in machine[1] else ["f32"]
         compiled = _compile(core, spec, weights, config, precisions)
         with suppress(OSError):  # without a cache, the next start is only slower
             _store(compiled, cached)
@@ -54,24 +55,26 @@ def _compile(
     """The model in the first precision that agrees with torch."""
     import torch
 
-    from geoentropy_ros.policy import winograd
+    from geoentropy_ros.policy import int8, winograd
     from geoentropy_ros.policy.backbones import use_convolution
     from geoentropy_ros.policy.torch_engine import load_network
 
-    network, inputs = load_network(spec, weights), probe_inputs(spec)
+    inputs = probe_inputs(spec)
     example = tuple(map(torch.from_numpy, inputs))
-    expected = network(*example).numpy()
     for precision in precisions:
-        # Winograd's maps magnify rounding, of which bf16 has enough.
-        use_convolution(network, winograd.convolve_densely if precision == "f32" else None)
+        network = load_network(spec, weights)
+        expected = network(*example).numpy()
+        if precision != "bf16":  # Winograd's maps magnify rounding, of which bf16 has enough
+            use_convolution(network, winograd.convolve_densely)
+        if precision == "int8":
+            int8.round_encoder(network)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # that a trace fixes the shapes, which is meant
             traced = torch.jit.trace(network, example, check_trace=False)
             shapes = [x.shape for x in inputs]
             model = openvino.convert_model(traced, example_input=example, input=shapes)
-        compiled = core.compile_model(
-            model, "CPU", config | {"INFERENCE_PRECISION_HINT": precision}
-        )
+        floats = {"INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32"}
+        compiled = core.compile_model(model, "CPU", config | floats)
         error = np.abs(compiled(inputs)[0] - expected).max()
         if error <= _TOLERANCES[precision]:
             return compiled

@@ -55,6 +55,7 @@ def join_team() -> Iterator[Team]:
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
+        torch.set_float32_matmul_precision("high")  # TF32, on GPUs that have it
     team = Team(device)
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_WAIT)

@@ -75,11 +75,13 @@ class EncoderLayer(nn.Module):
         x: Tensor,
         places: Tensor,
         dropout: Dropout,
-        bias: Tensor | None = None,
+        real: Tensor | None = None,
         keep: int | None = None,
     ) -> Tensor:
-        """`keep` leading tokens are computed, or all."""
-        return self.feed_forward(self.attend(x, places, dropout, bias, keep), dropout)
+        """`real` marks the tokens that are no padding. `keep` leading ones are computed, or all."""
+        bias = None if real is None else real.float().log()[:, None, None]
+        x = self.attend(x, places, dropout, bias, keep)
+        return self.feed_forward(x, dropout, None if keep else real)
 
     def attend(
         self, x: Tensor, places: Tensor, dropout: Dropout, bias: Tensor | None, keep: int | None
@@ -91,9 +93,22 @@ class EncoderLayer(nn.Module):
         change = self.attention(queries, keys, values, dropout, bias)
         return self.attention_norm.leave(x, dropout(change))
 
-    def feed_forward(self, x: Tensor, dropout: Dropout) -> Tensor:
-        hidden = dropout(self.widen(self.feed_norm.enter(x)).relu())
-        return self.feed_norm.leave(x, dropout(self.narrow(hidden)))
+    def feed_forward(self, x: Tensor, dropout: Dropout, real: Tensor | None) -> Tensor:
+        """Tokens that are not `real` may come out as anything."""
+        tokens = self.feed_norm.enter(x)
+        if dropout.rate and x.is_cpu:
+            change = self._feed_sparingly(tokens, dropout, real)
+        else:
+            change = self.narrow(dropout(self.widen(tokens).relu()))
+        return self.feed_norm.leave(x, dropout(change))
+
+    def _feed_sparingly(self, tokens: Tensor, dropout: Dropout, real: Tensor | None) -> Tensor:
+        """The same without the padding, and with no mask: ReLU stops the gradient at any zero."""
+        real = tokens.new_ones(tokens.shape[:2], dtype=torch.bool) if real is None else real
+        hidden = self.widen(tokens[real])
+        dropout.clear(hidden.split(real.sum(dim=1).tolist()))
+        change = dropout.scale * functional.linear(hidden.relu_(), self.narrow.weight)
+        return torch.zeros_like(tokens).index_put((real,), change + self.narrow.bias)
 
 
 class DecoderLayer(nn.Module):
@@ -104,8 +119,14 @@ class DecoderLayer(nn.Module):
         self.attention_norm = Residual(architecture)
 
     def forward(
-        self, x: Tensor, places: Tensor, keys: Tensor, values: Tensor, dropout: Dropout
+        self,
+        x: Tensor,
+        places: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        dropout: Dropout,
+        real: Tensor | None,
     ) -> Tensor:
         x = self.own.attend(x, places, dropout, None, None)
         change = self.attention(self.attention_norm.enter(x) + places, keys, values, dropout, None)
-        return self.own.feed_forward(self.attention_norm.leave(x, dropout(change)), dropout)
+        return self.own.feed_forward(self.attention_norm.leave(x, dropout(change)), dropout, real)

@@ -56,12 +56,14 @@ def convolve_densely(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     tiles = sliding_window_view(pixels, (6, 6), (1, 2))[:, ::4, ::4].transpose(3, 4, 0, 1, 2)
     sources, targets = tiles.ravel(), np.argsort(tiles[1:5, 1:5].ravel())[:count]
 
-    rows = torch.cat([x.permute(0, 2, 3, 1).reshape(-1, channels), x.new_zeros(1, channels)])
+    # Through three dimensions, OpenVINO changes the layout with fewer copies than through four.
+    rows = x.flatten(2).transpose(1, 2).reshape(-1, channels)
+    rows = torch.cat([rows, x.new_zeros(1, channels)])
     points = _squared(_TO_POINTS) @ rows.index_select(0, torch.tensor(sources)).view(_POINTS, -1)
     products = points.view(_POINTS, -1, channels) @ _kernel(weight).transpose(1, 2)
     rows = (_squared(_FROM_POINTS) @ products.view(_POINTS, -1)).view(-1, channels)
     rows = rows.index_select(0, torch.tensor(targets)) + bias
-    return rows.view(images, height, width, channels).permute(0, 3, 1, 2)
+    return rows.view(images, -1, channels).transpose(1, 2).reshape(images, channels, height, width)
 
 
 def _kernel(weight: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from geoentropy_ros.durable import write_text
+from geoentropy_ros.episodes.config import check_version
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.experiments.studies.design import Study
 from geoentropy_ros.experiments.studies.runner import RESULT_FILE, is_done
@@ -27,6 +28,36 @@ def collect_rows(study: Study, root: Path) -> list[Row]:
                 rows += [cell.model_dump() | row for row in json.loads(path.read_bytes())["rows"]]
             except (ValueError, KeyError, TypeError):
                 raise UserError(f"{path} is damaged. Delete it, and run the study again.") from None
+    return rows
+
+
+def write_table(path: Path, rows: list[Row]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["format_version", *rows[0]], lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        shortened = {key: f"{value:.6g}" for key, value in row.items() if isinstance(value, float)}
+        writer.writerow({"format_version": FORMAT_VERSION} | row | shortened)
+    write_text(path, text.getvalue())
+
+
+def read_table(path: Path, numbers: Sequence[str], others: Sequence[str]) -> list[Row]:
+    """The rows, each of which must have these columns."""
+    remedy = "geoentropy study run writes the table again."
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = [{k: _value(v) for k, v in row.items() if k} for row in csv.DictReader(file)]
+    except (csv.Error, UnicodeError) as error:
+        raise UserError(f"{path} is no CSV table in UTF-8: {error}. {remedy}") from error
+    if not (rows := [row for row in rows if any(value != "" for value in row.values())]):
+        raise UserError(f"{path} has no rows. {remedy}")
+    for row in rows:
+        for name in ("format_version", *numbers, *others):
+            if name not in row:
+                raise UserError(f"{path} has no column '{name}' between commas. {remedy}")
+            if name in numbers and isinstance(row[name], str):
+                raise UserError(f"{path} has '{row[name]}' for the number {name}. {remedy}")
+        check_version(row, FORMAT_VERSION, path)
     return rows
 
 
