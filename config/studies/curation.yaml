@@ -13,5 +13,5 @@ grid:
   trials: 50
   evaluation_seed: 201
 scales:
-  small: {episodes: 150, keep: 50, steps: 4000}
+  small: {episodes: 150, keep: 50, steps: 3000}
   paper: {episodes: 600, keep: [100, 200], preset: paper, image_size: 480, steps: 100000}

@@ -10,7 +10,7 @@ grid:
   trials: 50
   evaluation_seed: 201
 scales:
-  small: {episodes: [30, 100], steps: 4000}
+  small: {episodes: [30, 100], steps: 3000}
   paper:
     detour: [0/0, 0.05/1, 0.01/0, 0.1/1, 0.03/0, 0.05/0, 0.1/0]
     episodes: [100, 200, 500, 1000]

@@ -10,5 +10,5 @@ grid:
   trials: 50
   evaluation_seed: 201
 scales:
-  small: {episodes: 30, steps: 4000}
+  small: {episodes: 30, steps: 3000}
   paper: {episodes: 100, preset: paper, image_size: 480, steps: 100000}
