@@ -41,6 +41,7 @@ class EpisodeInfo(BaseModel, frozen=True, defer_build=True):
     success: bool = True
     notes: tuple[str, ...] = ()
     task: str = ""  # its own, in a data set that names none for all
+    placement: str = ""  # where the objects lay, as the operator named it
 
 
 def read_manifest(root: Path) -> Manifest:
