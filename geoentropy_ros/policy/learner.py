@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -23,7 +23,6 @@ from geoentropy_ros.policy.spec import PolicySpec
 from geoentropy_ros.policy.team import Team
 
 _WARM_UP_SHARE = 0.05
-_ADAM: dict[str, Any] = dict(beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False)
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
@@ -96,7 +95,11 @@ class Learner:
                 grad_scale=(norm / recipe.max_gradient_norm).clamp(min=1),
                 lr=learning_rate(recipe, step),
                 weight_decay=recipe.weight_decay,
-                **_ADAM,
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
             )
         return l1, kl
 

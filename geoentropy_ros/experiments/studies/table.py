@@ -61,40 +61,6 @@ def read_table(path: Path, numbers: Sequence[str], others: Sequence[str]) -> lis
     return rows
 
 
-def write_table(path: Path, rows: list[Row]) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, ["format_version", *rows[0]], lineterminator="\n")
-    writer.writeheader()
-    for row in rows:
-        shortened = {key: f"{value:.6g}" for key, value in row.items() if isinstance(value, float)}
-        writer.writerow({"format_version": FORMAT_VERSION} | row | shortened)
-    write_text(path, text.getvalue())
-
-
-def read_table(path: Path, numbers: Sequence[str], others: Sequence[str]) -> list[Row]:
-    """The rows, each of which must have these columns."""
-    remedy = "geoentropy study run writes the table again."
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = [{k: _value(v) for k, v in row.items() if k} for row in csv.DictReader(file)]
-    except (csv.Error, UnicodeError) as error:
-        raise UserError(f"{path} is no CSV table in UTF-8: {error}. {remedy}") from error
-    if not (rows := [row for row in rows if any(value != "" for value in row.values())]):
-        raise UserError(f"{path} has no rows. {remedy}")
-    for row in rows:
-        for name in ("format_version", *numbers, *others):
-            if name not in row:
-                raise UserError(f"{path} has no column '{name}' between commas. {remedy}")
-            if name in numbers and isinstance(row[name], str):
-                raise UserError(f"{path} has '{row[name]}' for the number {name}. {remedy}")
-        if row["format_version"] != FORMAT_VERSION:
-            raise UserError(
-                f"{path} has format version {row['format_version']}, and this release reads "
-                f"version {FORMAT_VERSION}. If a later release wrote it, upgrade geoentropy_ros."
-            )
-    return rows
-
-
 def _value(text: str | None) -> int | float | str:
     text = (text or "").strip()
     for kind in (int, float):
