@@ -47,7 +47,6 @@ class Plan:
     cameras: Sequence[str] = ()  # all, if none is named
     backbone: Path | None = None  # ImageNet's ResNet-18, if not from the model hub
     prior: PriorConfig | None = None  # but for its image size and rate; None: as suits the robot
-    robot: Profile | None = None  # of a data set that does not name its own
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,6 @@ class Reporter:
 def train(dataset: Dataset, out: Path, plan: Plan, reporter: Reporter | None = None) -> Run | None:
     """Train into `out`, or go on with the run there. Under torchrun only the leader gets it."""
     dataset.require_known_gripper()
-    if dataset.profile and dataset.profile.name != _UNNAMED_ROBOT:
-        plan = replace(plan, robot=dataset.profile)
     with join_team() as team:
         for option, recipe in (
             ("--batch", plan.preset.recipe),
@@ -99,15 +96,15 @@ class _Trainer:
     def train(self, dataset: Dataset, layout: Layout, out: Path, plan: Plan) -> Run:
         out.mkdir(parents=True, exist_ok=True)
         with self._claim(out) if self.team.leads else nullcontext():
-            earlier, preset = earlier_run(out, self.team), plan.preset
+            earlier, preset, robot = earlier_run(out, self.team), plan.preset, _robot(dataset)
             if earlier and self.waits and earlier.step == preset.recipe.steps:
                 return earlier
             # Before the data is read, so that missing weights are told of at once.
-            initialise = None if earlier else self._initialiser(plan, layout)
+            initialise = None if earlier else self._initialiser(plan, layout, robot)
             with read_training_data(
                 dataset, layout, preset, preset.recipe.seed, out, self.reporter.progress
             ) as data:
-                run = _planned_run(data, plan)
+                run = _planned_run(data, plan, robot)
                 run = continued(earlier, run, out) if earlier else run
                 self._introduce(run)
                 steps = train_network(
@@ -115,8 +112,8 @@ class _Trainer:
                 )
                 return self._follow(run, steps, out)
 
-    def _initialiser(self, plan: Plan, layout: Layout) -> Initialiser | None:
-        source = self._pretrained(plan, layout) if plan.init == PRIOR else plan.init
+    def _initialiser(self, plan: Plan, layout: Layout, robot: Profile | None) -> Initialiser | None:
+        source = self._pretrained(plan, layout, robot) if plan.init == PRIOR else plan.init
         architecture = plan.preset.architecture
         if not self.team.leads:
             return None
@@ -124,11 +121,10 @@ class _Trainer:
             return from_checkpoint(Path(source), architecture, list(layout.cameras))
         return from_imagenet(plan.backbone) if architecture.backbone == "resnet18" else None
 
-    def _pretrained(self, plan: Plan, layout: Layout) -> Path:
+    def _pretrained(self, plan: Plan, layout: Layout, robot: Profile | None) -> Path:
         """The folder of a policy pretrained on the prior. It is made once, and then found."""
         preset, size = plan.preset.pretraining(), layout.image_size
         rate_hz = min(preset.max_rate_hz, _PRIOR_RATE_HZ)
-        robot = plan.robot
         usual = PriorConfig.for_robot(robot) if robot and robot.scene else PriorConfig()
         config = (plan.prior or usual).model_copy(update={"image_size": size, "rate_hz": rate_hz})
         backbone = backbone_digest(plan.backbone) if plan.backbone else None
@@ -190,8 +186,12 @@ class _Trainer:
         return run
 
 
-def _planned_run(data: TrainingData, plan: Plan) -> Run:
+def _robot(dataset: Dataset) -> Profile | None:
+    return dataset.profile if dataset.profile and dataset.profile.name != _UNNAMED_ROBOT else None
+
+
+def _planned_run(data: TrainingData, plan: Plan, robot: Profile | None) -> Run:
     source = data.spec.trained_on.model_copy(update={"init": str(plan.init)})
-    robot = {"robot": plan.robot.name, "frame": plan.robot.frame} if plan.robot else {}
-    spec = data.spec.model_copy(update={"trained_on": source, **robot})
+    identity = {"robot": robot.name, "frame": robot.frame} if robot else {}
+    spec = data.spec.model_copy(update={"trained_on": source, **identity})
     return Run(spec=spec, recipe=plan.preset.recipe, samples=len(data.training))

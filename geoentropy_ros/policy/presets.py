@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from geoentropy_ros.episodes.config import Config, parse_config
+from geoentropy_ros.episodes.config import Config, parse_config, suggest
+from geoentropy_ros.errors import UserError
 from geoentropy_ros.policy.spec import Architecture
 
 
@@ -115,3 +116,9 @@ PRESETS = {
         prior_recipe=_SMALL.model_copy(update={"steps": 1500}),
     ),
 }
+
+
+def find_preset(name: str) -> Preset:
+    if not (preset := PRESETS.get(name.lower())):
+        raise UserError(f"There is no preset '{name}'. {suggest(name, PRESETS)}")
+    return preset

@@ -12,7 +12,7 @@ from geoentropy_ros.cli.commands import trials
 from geoentropy_ros.cli.commands.audit import EventsOption, FrameOption
 from geoentropy_ros.cli.output import JsonOption, print_json, printable, with_progress
 from geoentropy_ros.cli.read_options import with_read_options
-from geoentropy_ros.errors import UserError, needs_extra
+from geoentropy_ros.errors import needs_extra
 
 if TYPE_CHECKING:
     from geoentropy_ros.datasets.dataset import ReadOptions
@@ -69,20 +69,17 @@ def train(
 ) -> None:
     """Train a policy on each subset. After an interruption, it goes on."""
     from geoentropy_ros.datasets.formats import open_dataset
-    from geoentropy_ros.episodes.config import suggest
     from geoentropy_ros.experiments.pilot import read_pilot
-    from geoentropy_ros.policy.presets import PRESETS
+    from geoentropy_ros.policy.presets import find_preset
 
     made = read_pilot(folder)
-    if preset.lower() not in PRESETS:
-        raise UserError(f"There is no preset '{preset}'. {suggest(preset, PRESETS)}")
+    recipe = find_preset(preset).with_changes(steps=steps, seed=seed)
     with needs_extra("train"):
         from geoentropy_ros.experiments import training
 
-    recipe = PRESETS[preset.lower()].with_changes(steps=steps, seed=seed)
-    plan = training.Plan(recipe, robot=options.robot)
-    reporter = training.Reporter(
-        lambda text: print(printable(text), file=sys.stderr), with_progress
+    plan, reporter = (
+        training.Plan(recipe),
+        training.Reporter(lambda text: print(printable(text), file=sys.stderr), with_progress),
     )
     for level in made.levels:
         subset = replace(options, episodes=level.episode_list(folder))

@@ -70,11 +70,13 @@ def train(
 
     named = init.lower() in (training.PRIOR, training.SCRATCH)
     start = init.lower() if named else Path(init).expanduser().resolve()
-    plan = training.Plan(chosen, start, camera or (), backbone, robot=options.robot)
-    reporter = training.Reporter(
-        lambda text: print(printable(text), file=sys.stderr), with_progress
+    plan = training.Plan(chosen, start, camera or (), backbone)
+    run = training.train(
+        data,
+        out,
+        plan,
+        training.Reporter(lambda text: print(printable(text), file=sys.stderr), with_progress),
     )
-    run = training.train(data, out, plan, reporter)
     if run and as_json:
         print_json(run.model_dump(mode="json"))
     elif run:
@@ -85,11 +87,9 @@ def train(
 
 
 def _preset(name: str, image_size: str | None) -> "Preset":
-    from geoentropy_ros.episodes.config import suggest
-    from geoentropy_ros.policy.presets import PRESETS
+    from geoentropy_ros.policy.presets import find_preset
 
-    if not (preset := PRESETS.get(name.lower())):
-        raise UserError(f"There is no preset '{name}'. {suggest(name, PRESETS)}")
+    preset = find_preset(name)
     if image_size is None:
         return preset
     sides = re.fullmatch(r"(\d{1,9})\s*[x×]\s*(\d{1,9})", image_size.strip().lower())
