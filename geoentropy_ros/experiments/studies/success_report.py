@@ -32,9 +32,14 @@ def tables(rows: list[Row], design: Design) -> str:
         for key, group in grouped(rows, *columns).items()
     ]
     text = markdown((*columns, "H_G", "success (95 %)", "each seed"), points)
-    if gains := list(_gains(rows, design)):
-        header = "robot", design.lines, "against", "mean gain, points", "95 % interval", "pairs"
-        text += f"\n\n{markdown(header, gains)}"
+    parts = {("all",): rows} | (grouped(rows, "steps") if design.x == "steps" else {})
+    if len(parts) == 2:  # one length of training
+        del parts[("all",)]
+    first = rows[0][design.lines]
+    gains = [(*x, *gain) for x, part in parts.items() for gain in _gains(part, design, first)]
+    if gains:
+        header = design.x, "robot", design.lines, "against", "mean gain, points", "95 % interval"
+        text += f"\n\n{markdown((*header, 'pairs'), gains)}"
     return text
 
 
@@ -49,9 +54,9 @@ def _pooled(rows: list[Row]) -> tuple[float, float, float]:
     return successes / trials, *wilson_interval(successes, trials)
 
 
-def _gains(rows: list[Row], design: Design) -> Iterator[tuple[object, ...]]:
+def _gains(rows: list[Row], design: Design, first: object) -> Iterator[tuple[object, ...]]:
     """A pair is one panel and seed, averaged over the values of x that both lines have."""
-    unit, first = (*_panel_columns(rows, design), "seed"), rows[0][design.lines]
+    unit = (*_panel_columns(rows, design), "seed")
     baseline = grouped((row for row in rows if row[design.lines] == first), *unit, design.x)
     others = (row for row in rows if row[design.lines] != first)
     for (robot, line), group in grouped(others, "robot", design.lines).items():
