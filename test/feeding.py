@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from geoentropy_ros.audit.scoreboard import Scoreboard
+from geoentropy_ros.audit.scoreboard import Scoreboard, score_dataset
 from geoentropy_ros.collection.session import Session
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.datasets.store import Store
@@ -51,8 +51,4 @@ class Rig:
 
 
 def audit(root):
-    dataset = open_dataset(root)
-    board = Scoreboard(dataset.settings)
-    for episode in dataset:
-        board.add(episode)
-    return board.report()
+    return score_dataset(open_dataset(root)).report()

@@ -1,13 +1,10 @@
 """Hearing a robot's topics from a command, without spinning a node."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import rclpy
-from rclpy.signals import SignalHandlerOptions
-
+from geoentropy_ros.nodes.spin import command_node
 from geoentropy_ros.nodes.subscriptions import Subscriptions
 from geoentropy_ros.sensing.inputs import Arrivals, Inputs
 
@@ -17,19 +14,14 @@ _WATCH_S = 0.25
 @contextmanager
 def listening(inputs: Inputs) -> Iterator[Callable[[], Arrivals]]:
     """A function that gives the messages since its last call."""
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node(f"geoentropy_check_{os.getpid()}", start_parameter_services=False)
-    subscriptions, watched_at = Subscriptions(node, inputs.streams), 0.0
+    with command_node("check") as node:
+        subscriptions, watched_at = Subscriptions(node, inputs.streams), 0.0
 
-    def take() -> Arrivals:
-        nonlocal watched_at
-        if time.monotonic() - watched_at > _WATCH_S:
-            subscriptions.follow_publishers()
-            watched_at = time.monotonic()
-        return subscriptions.take()
+        def take() -> Arrivals:
+            nonlocal watched_at
+            if time.monotonic() - watched_at > _WATCH_S:
+                subscriptions.follow_publishers()
+                watched_at = time.monotonic()
+            return subscriptions.take()
 
-    try:
         yield take
-    finally:
-        node.destroy_node()
-        rclpy.try_shutdown()

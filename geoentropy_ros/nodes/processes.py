@@ -50,6 +50,12 @@ class Processes:
                 child.wait()
 
 
+def check_running(needed: Mapping[str, "subprocess.Popen[bytes]"]) -> None:
+    for name, child in needed.items():
+        if child.poll() is not None:
+            raise UserError(f"The {name} stopped, for the reason above.")
+
+
 def wait_until(
     condition: Callable[[], object],
     needed: Mapping[str, "subprocess.Popen[bytes]"],
@@ -58,9 +64,7 @@ def wait_until(
     """Wait for a condition, and fail if one of the named processes ends first."""
     deadline = time.monotonic() + timeout_s
     while not condition():
-        for name, child in needed.items():
-            if child.poll() is not None:
-                raise UserError(f"The {name} stopped, for the reason above.")
+        check_running(needed)
         if time.monotonic() > deadline:
             raise UserError("The nodes do not hear each other. Does a firewall block loopback UDP?")
         time.sleep(0.02)

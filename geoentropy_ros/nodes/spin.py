@@ -1,9 +1,11 @@
 """Starting and stopping a node."""
 
 import gc
+import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import rclpy
@@ -15,6 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from geoentropy_ros.errors import UserError
 
 Value = TypeVar("Value", str, bool, int, float)
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 class Done(Exception):  # noqa: N818
@@ -33,7 +36,21 @@ def declare(node: Node, name: str, default: Value, description: str) -> Value:
         return kind(value)
     if kind is bool and str(value).lower() in ("true", "false"):  # text from a launch argument
         return kind(value.lower() == "true")
-    raise UserError(f"The parameter '{name}' must be a {kind.__name__}, not {value!r}.")
+    if kind is int and str(value).isdecimal():
+        return kind(value)
+    raise UserError(f"The parameter '{name}' must be {_KINDS[kind]}, not {value!r}.")
+
+
+@contextmanager
+def command_node(command: str) -> Iterator[Node]:
+    """A node for a `geoentropy` command, which keeps the signals and the spinning to itself."""
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node(f"geoentropy_{command}_{os.getpid()}", start_parameter_services=False)
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        rclpy.try_shutdown()
 
 
 def run_node(factory: Callable[[], Node], also_end_on: Sequence[int] = ()) -> None:

@@ -1,7 +1,6 @@
 """The operator's side of trials: the terminal, `act_policy`, a collector and `sim_arm`."""
 
 import math
-import os
 import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -10,13 +9,9 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-import rclpy
 from rcl_interfaces.srv import SetParameters
-from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.parameter import Parameter
-from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
@@ -30,14 +25,16 @@ from geoentropy_ros.experiments.trials.run import Motion, RefusedError
 from geoentropy_ros.msg import PolicyStatus, Status
 from geoentropy_ros.nodes import topics
 from geoentropy_ros.nodes.bringup import NodeSpec, Parameters
+from geoentropy_ros.nodes.caller import Caller
 from geoentropy_ros.nodes.processes import Processes
 from geoentropy_ros.nodes.sim_topics import RESET_SERVICE, SUCCEEDED
+from geoentropy_ros.nodes.spin import command_node
 from geoentropy_ros.sensing.keyboard import Keyboard
 
 _POLL_S, _BEAT_S = 0.01, 0.1
 _QUIET_S = 0.7  # after a key or a motion; a held key repeats sooner
 _STALE_S = 2.0  # a status from before an answer has arrived by then
-_SILENCE_S, _PATIENCE_S = 10.0, 120.0  # for what is quick, and for loading and saving
+_SILENCE_S = 10.0
 _OFFERS_A_LINE = 3
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 _MOVING = (
@@ -54,7 +51,7 @@ _OWN = "/trials"
 
 class TrialClient:
     def __init__(self, node: Node, keyboard: Keyboard, *, simulated: bool) -> None:
-        self._node, self._keyboard, self._simulated = node, keyboard, simulated
+        self._keyboard, self._simulated = keyboard, simulated
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         self.signals: list[int] = []
@@ -63,6 +60,7 @@ class TrialClient:
         self._recorder, self._succeeded = Status(), False
         self._quiet_at = -math.inf
         self._has_pressed = False  # a key since the last answer, which takes that answer back
+        self._caller = Caller(self._note_keys)
         self._beat, self._beat_at = topics.SUPERVISOR.publisher(node), -math.inf
         topics.POLICY_STATUS.subscribe(node, self._on_status)
         node.create_subscription(Status, _OWN + topics.STATUS.name, self._on_recorder, 1)
@@ -89,8 +87,10 @@ class TrialClient:
             if clients:
                 self.say(f"Waiting for {name}...")
             for client in clients:
-                self._until(client.service_is_ready, f"Start {name} first; see docs/trials.md.")
-        self._until(lambda: self._status.mode, _NO_STOP)
+                self._caller.until(
+                    client.service_is_ready, f"Start {name} first; see docs/trials.md."
+                )
+        self._caller.until(lambda: self._status.mode, _NO_STOP)
         if self._status.mode == PolicyStatus.DRY_RUN:
             raise UserError("act_policy is in a dry run, which only draws. Start it without.")
 
@@ -108,28 +108,28 @@ class TrialClient:
         return keys[0]
 
     def wait(self, seconds: float) -> None:
-        end = time.monotonic() + seconds
-        while time.monotonic() < end:
-            self._keys()
+        self._caller.wait(seconds)
 
     def load(self, checkpoint: str) -> None:
         self._settle()  # act_policy holds the arm for a moment after a stop
-        self._set(self._checkpoint, "checkpoint", checkpoint)
+        self._caller.set(self._checkpoint, "checkpoint", checkpoint)
 
     def lay_out(self, placement: int) -> bool:
         if self._simulated:
-            self._set(self._layout, "layout", placement - 1)
-            self._trigger(self._reset)
+            self._caller.set(self._layout, "layout", placement - 1)
+            self._caller.trigger(self._reset)
         return self._simulated
 
     def begin_episode(self) -> str:
-        self._until(lambda: not self._recorder.recording, "The collector is still recording.")
-        self._trigger(self._collector["start"])
-        self._until(lambda: self._recorder.recording, "The collector does not record.")
+        self._caller.until(
+            lambda: not self._recorder.recording, "The collector is still recording."
+        )
+        self._caller.trigger(self._collector["start"])
+        self._caller.until(lambda: self._recorder.recording, "The collector does not record.")
         return str(self._recorder.episode)
 
     def end_episode(self, outcome: Outcome) -> None:
-        self._trigger(self._collector[_END_ACTIONS[outcome]])
+        self._caller.trigger(self._collector[_END_ACTIONS[outcome]])
 
     def move(self, action: str) -> Motion:
         if self._has_pressed:
@@ -218,29 +218,8 @@ class TrialClient:
         while self._keys() or time.monotonic() < self._quiet_at:
             pass
 
-    def _until(self, condition: Callable[[], object], problem: str) -> None:
-        deadline = time.monotonic() + _PATIENCE_S
-        while not condition():
-            self._has_pressed |= bool(self._keys())
-            if time.monotonic() > deadline:
-                raise UserError(problem)
-
-    def _call(self, client: Client, request: object) -> Any:
-        answer = client.call_async(request)
-        self._until(answer.done, f"{client.srv_name} does not answer. Is its node still running?")
-        return answer.result()
-
-    def _trigger(self, client: Client) -> None:
-        if not (answer := self._call(client, Trigger.Request())).success:
-            raise RefusedError(answer.message)
-
-    def _set(self, client: Client, name: str, value: str | int) -> None:
-        request = SetParameters.Request(
-            parameters=[Parameter(name, value=value).to_parameter_msg()]
-        )
-        (result,) = self._call(client, request).results
-        if not result.successful:
-            raise RefusedError(result.reason)
+    def _note_keys(self) -> None:
+        self._has_pressed |= bool(self._keys())
 
     def _on_status(self, status: PolicyStatus) -> None:
         self._status, self._status_at = status, time.monotonic()
@@ -270,10 +249,7 @@ def trial_client(profile: Profile, collector: Parameters) -> Iterator[TrialClien
         file = stack.enter_context(NamedTemporaryFile(suffix=".yaml"))
         Path(file.name).write_text(dump_config(rollout_profile(profile)), "utf-8")
         child = stack.enter_context(Processes()).start(_collector_command(collector, file.name))
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        stack.callback(rclpy.try_shutdown)
-        node = rclpy.create_node(f"geoentropy_trials_{os.getpid()}", start_parameter_services=False)
-        stack.callback(node.destroy_node)
+        node = stack.enter_context(command_node("trials"))
         client = TrialClient(node, keyboard, simulated=profile.name.startswith("sim_"))
         client.has_ended = lambda: child.poll() is not None
         for number in _ENDINGS:  # only noted, so that none lands in the middle of a stop

@@ -145,12 +145,8 @@ def _run(
 
 def _draw(out: Path) -> Path:
     from geoentropy_ros.audit.charts import save_summary_picture
-    from geoentropy_ros.audit.scoreboard import Scoreboard
+    from geoentropy_ros.audit.scoreboard import score_dataset
     from geoentropy_ros.datasets.formats import open_dataset
 
-    dataset = open_dataset(out)
-    board = Scoreboard(dataset.settings)
-    for episode in dataset:
-        board.add(episode)
-    save_summary_picture(board, out / "summary.png")
+    save_summary_picture(score_dataset(open_dataset(out)), out / "summary.png")
     return out / "summary.png"
