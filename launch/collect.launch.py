@@ -25,6 +25,8 @@ ARGUMENTS = {
         "dataset": "Folder to record into; an existing data set is continued. Empty: ./dataset.",
         "task": "What is demonstrated, in words. It is stored with the data set.",
         "operator": "Who demonstrates. It is stored with each episode.",
+        "placement": "Where the objects lie, such as a mark's name. It is stored likewise.",
+        "quota": "How many scored episodes each operator should give. Empty: no quota.",
         "auto": "true: episodes start and end with the arm's motion. Empty: false.",
         "frame": "Axes of the score: target, tool or base. Empty: target if published, else base.",
         "events": "Gripper events of a whole episode, such as close,open. Empty: the commonest.",

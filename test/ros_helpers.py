@@ -6,6 +6,8 @@ import time
 from contextlib import contextmanager
 
 import rclpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from geoentropy_ros.nodes import topics
@@ -39,14 +41,22 @@ def start_node(name, popen=None, **parameters):
 
 def call(node, action):
     """The collector's answer to one of the operator's actions."""
-    client = node.create_client(Trigger, topics.service_name(action))
-    try:
-        assert client.wait_for_service(60)
-        answer = client.call_async(Trigger.Request())
-        spin_until(node, answer.done)
-        return answer.result()
-    finally:
-        node.destroy_client(client)
+    return _ask(node, Trigger, topics.service_name(action), Trigger.Request())
+
+
+def set_parameter(node, owner, name, value):
+    request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+    return _ask(node, SetParameters, f"/{owner}/set_parameters", request).results[0]
+
+
+def _ask(node, kind, service, request):
+    """Clients are kept, since a server drops its answer to one that it has not yet discovered."""
+    client = next((each for each in node.clients if each.srv_name == service), None)
+    client = client or node.create_client(kind, service)
+    spin_until(node, client.service_is_ready, 60)
+    answer = client.call_async(request)
+    spin_until(node, answer.done)
+    return answer.result()
 
 
 def latest(node, topic, condition=lambda _: True):

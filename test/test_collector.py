@@ -13,15 +13,14 @@ pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from ros_helpers import call, latest, spin_until, start_node
+from ros_helpers import call, latest, set_parameter, spin_until, start_node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from geoentropy_ros.datasets.formats import open_dataset
+from geoentropy_ros.datasets.recorded import read_info
 from geoentropy_ros.episodes.encoding import encode_episode, standard_profile
 from geoentropy_ros.nodes import topics
 
@@ -67,7 +66,8 @@ def test_episodes_by_service_survive_bad_messages_a_kill_and_a_restart(ros_node,
     stored = open_dataset(tmp_path).load("0")
     assert (stored.operator, stored.task) == ("007", "a: [b]")
 
-    with start_node("collector", dataset=str(tmp_path)):
+    with start_node("collector", dataset=str(tmp_path), operator="007", quota=5):
+        latest(ros_node, topics.STATUS, lambda status: status.prompt == "Quota: 3 of 5.")
         verdict = latest(ros_node, topics.VERDICT, lambda verdict: verdict.episode == "5")
         assert verdict.outcome == "interrupted"
         assert latest(ros_node, topics.STATUS, lambda status: not status.recording).episode == "6"
@@ -112,24 +112,21 @@ def test_replay_gives_the_same_result_at_any_speed(ros_node, tmp_path):
 
 def test_the_operator_changes_mid_run_and_a_stall_is_reported(ros_node, tmp_path):
     arm, episode = Arm(ros_node), pick_place(0, rate_hz=50)
-    client = ros_node.create_client(SetParameters, "/collector/set_parameters")
     health = []
     ros_node.create_subscription(DiagnosticArray, "/diagnostics", health.append, 10)
-    with start_node("collector", dataset=str(tmp_path), operator="first"):
-        assert client.wait_for_service(60)
-        changes = [
-            Parameter(name, value="second").to_parameter_msg() for name in ("operator", "task")
-        ]
-        answer = client.call_async(SetParameters.Request(parameters=changes))
-        spin_until(ros_node, answer.done)
-        assert [result.successful for result in answer.result().results] == [True, False]
+    with start_node("collector", dataset=str(tmp_path), operator="first", quota="1"):
+        for name, value in {"operator": "second", "placement": 0, "task": "other"}.items():
+            assert set_parameter(ros_node, "collector", name, value).successful == (name != "task")
+        latest(ros_node, topics.STATUS, lambda status: status.prompt == "Quota: 0 of 1.")
         arm.start(episode)
         arm.play(episode)
         latest(ros_node, topics.STATUS, lambda status: "silent" in "".join(status.problems))
         spin_until(ros_node, lambda: any("silent" in s.message for h in health for s in h.status))
         verdict = call(ros_node, "toggle").message
+        latest(ros_node, topics.STATUS, lambda status: status.prompt == "QUOTA MET: 1 of 1.")
     assert "2 of 2 transits; pose (/tool_pose): silent" in verdict
-    assert open_dataset(tmp_path).load("0").operator == "second"
+    info = read_info(tmp_path / "episodes/000000")
+    assert (info.operator, info.placement) == ("second", "0")
 
 
 def test_replay_refuses_to_play_beside_a_robot(ros_node):

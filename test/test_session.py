@@ -57,6 +57,13 @@ def test_the_live_score_is_the_audits_and_the_last_provisional_one(rig, tmp_path
     assert "2 of 2 transits" in rig.verdicts[-1].text
 
 
+def test_a_wait_before_the_first_motion_is_in_the_verdict_but_no_fault(rig):
+    for wait_s, words in ((0.5, "dropped frames"), (2.0, "; idle for the first 2.0 s")):
+        episode = scripted([(wait_s, None, None), (0.5, [(0.5, 0.1, 0.1)], None), (0.5, None, 1)])
+        assert rig.record(episode).endswith(words)
+    assert not rig.verdicts[-1].attention
+
+
 def test_an_episode_is_a_bag_that_other_tools_read_whole(rig, tmp_path):
     episode = pick_place(0)
     rig.record(episode)

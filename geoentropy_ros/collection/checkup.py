@@ -17,11 +17,10 @@ from geoentropy_ros.collection.recorder import Recorder
 from geoentropy_ros.datasets.bag_writer import BagWriter
 from geoentropy_ros.datasets.recorded import MANIFEST_FILE, episode_folders, read_manifest
 from geoentropy_ros.episodes.profile import GripperSource, Profile
-from geoentropy_ros.sensing.health import Finding, Level, check_inputs
+from geoentropy_ros.sensing.health import DISCOVERY_S, Finding, Level, check_inputs
 from geoentropy_ros.sensing.inputs import Arrivals, Inputs, Motion, Timed
 
 _POLL_S = 0.02
-_DISCOVERY_S = 2.0  # how long a running driver may take to be found
 
 
 class Checkup:
@@ -36,7 +35,7 @@ class Checkup:
             self._poll()
             is_ready = all(f.level < Level.ERROR for f in check_inputs(self._inputs))
             is_all_heard = all(stream.count for stream in self._inputs.streams.values())
-            if is_ready and (is_all_heard or waited_s > _DISCOVERY_S):
+            if is_ready and (is_all_heard or waited_s > DISCOVERY_S):
                 return
 
     def measure_bytes_per_s(self, seconds: float) -> float:

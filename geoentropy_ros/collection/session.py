@@ -9,11 +9,18 @@ from typing import Protocol
 
 from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
+from geoentropy_ros.collection.cameras import CameraWatch
 from geoentropy_ros.collection.disk import check_disk
 from geoentropy_ros.collection.recorder import Recorder
 from geoentropy_ros.collection.take import Take
 from geoentropy_ros.collection.verdict import Outcome, Verdict, judge, set_aside
-from geoentropy_ros.datasets.recorded import DISCARDED, SAVED, EpisodeInfo, load_recorded
+from geoentropy_ros.datasets.recorded import (
+    DISCARDED,
+    SAVED,
+    EpisodeInfo,
+    episode_folders,
+    load_recorded,
+)
 from geoentropy_ros.datasets.store import Store
 from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
 from geoentropy_ros.episodes.faults import recording_faults
@@ -37,13 +44,18 @@ class Session:
     """An action that cannot be carried out raises `UserError`, and changes nothing."""
 
     def __init__(self, store: Store, board: Scoreboard, listener: Listener, operator: str) -> None:
-        self.store, self.board, self.operator = store, board, operator
+        self.store, self.board = store, board
+        self.operator, self.placement = operator, ""  # stored with the next episode
         self.inputs = Inputs(store.manifest.profile)
         self.take: Take | None = None
         self._listener = listener
         self._encoders = ThreadPoolExecutor(2, "image-encoder")
         self._origin_ns = time.time_ns()
         self._undoable: list[tuple[str, str]] = []  # episodes, and the state that each was given
+        self._cameras = CameraWatch()
+        for episode_id, folder in list(episode_folders(store.root).items())[-1:]:
+            with suppress(UserError):  # a camera may have been moved overnight
+                self._cameras.moves(load_recorded(folder, store.manifest, episode_id))
 
     def receive(self, arrivals: Arrivals) -> Motion:
         timeline = self.take.timeline if self.take else self.inputs.idle_timeline()
@@ -77,7 +89,9 @@ class Session:
         if errors := [str(finding) for finding in findings if finding.level == Level.ERROR]:
             raise UserError(f"Cannot start. {' '.join(errors)}")
         now = datetime.now().astimezone()
-        info = EpisodeInfo(operator=operator or self.operator, recorded_at=now)
+        info = EpisodeInfo(
+            operator=operator or self.operator, placement=self.placement, recorded_at=now
+        )
         try:
             episode_id, bag = self.store.begin(info)
         except OSError as error:
@@ -192,7 +206,7 @@ class Session:
         episode: Episode | UnreadableEpisode
         try:
             episode = load_recorded(self.store.folder(episode_id), self.store.manifest, episode_id)
-            faults = [*episode.notes, *recording_faults(episode)]
+            faults = [*episode.notes, *recording_faults(episode), *self._cameras.moves(episode)]
         except UserError as error:
             episode, faults = UnreadableEpisode(episode_id, str(error)), []
         self.board.add(episode)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from geoentropy_ros.audit.report import Report
+from geoentropy_ros.episodes.faults import LONG_IDLE_S
 
 Outcome = Literal["saved", "failed", "discarded", "restored", "interrupted"]
 
@@ -36,6 +37,8 @@ def judge(
             standing = "STANDS OUT" if entry.stands_out else "in line with the others"
             findings.append(f"{standing} (H_G {entry.influence:+.2f})")
     findings += faults or ["no gaps or dropped frames"]
+    if entry.idle_start_s >= LONG_IDLE_S:  # no fault, since training trims it
+        findings.append(f"idle for the first {entry.idle_start_s:.1f} s")
     unexpected = outcome != "failed" and transits < len(report.phases) + (not report.phases)
     attention = bool(unexpected or entry.stands_out or faults)
     return Verdict(

@@ -33,11 +33,11 @@ from geoentropy_ros.nodes.policy_overlay import CHUNK_OVERLAY, chunk_markers
 from geoentropy_ros.nodes.spin import declare, run_node
 from geoentropy_ros.nodes.subscriptions import Subscriptions
 from geoentropy_ros.policy.inference import load_policy
+from geoentropy_ros.sensing.health import DISCOVERY_S
 from geoentropy_ros.sensing.keyboard import Keyboard
 
 _WATCH_S = 0.1
 _STATUS_S = 0.5
-_DISCOVERY_S = 2.0  # before it, another commander may not have been seen yet
 
 
 class ActPolicy(Node):
@@ -63,7 +63,7 @@ class ActPolicy(Node):
         self._loop = ControlLoop(box, deployment.limits, deployment.rate_hz) if box else None
         self._reading, self._obstacle, self._runs = Reading(None), "", 0
         self._told: tuple[str, ...] = ("",)
-        self._ready_at = time.monotonic() + _DISCOVERY_S
+        self._ready_at = time.monotonic() + DISCOVERY_S  # another commander may be unseen yet
 
         self._status = topics.POLICY_STATUS.publisher(self)
         self._overlay = CHUNK_OVERLAY.publisher(self)

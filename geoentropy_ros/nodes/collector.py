@@ -2,7 +2,8 @@
 
 import time
 import traceback
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from std_srvs.srv import Trigger
 from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.collection.controls import Controls
+from geoentropy_ros.collection.resume import resume_board
 from geoentropy_ros.collection.session import Session
 from geoentropy_ros.collection.verdict import Verdict, set_aside
 from geoentropy_ros.datasets.recorded import open_recorded
@@ -32,7 +34,8 @@ from geoentropy_ros.nodes import messages, topics
 from geoentropy_ros.nodes.diagnostics import diagnostics_message
 from geoentropy_ros.nodes.spin import declare, run_node
 from geoentropy_ros.nodes.subscriptions import Subscriptions
-from geoentropy_ros.sensing.health import Finding, Level
+from geoentropy_ros.policy.cache import cache_path
+from geoentropy_ros.sensing.health import DISCOVERY_S, Finding, Level
 from geoentropy_ros.sensing.inputs import Arrivals
 from geoentropy_ros.srv import MarkEpisode
 
@@ -40,7 +43,7 @@ _POLL_S = 0.02
 _STATUS_S = 0.1
 _WATCH_S = 0.25
 _DIAGNOSTICS_S = 1.0
-_DISCOVERY_S = 2.0  # how long a running driver may take to be found
+_LABELS = ("operator", "placement")  # the parameters that can change between episodes
 
 
 class Collector(Node):
@@ -48,6 +51,8 @@ class Collector(Node):
         super().__init__("collector")
         store = self._open_store()
         operator = declare(self, "operator", "", "Name that is stored with each episode.")
+        placement = declare(self, "placement", "", "Where the objects lie; stored likewise.")
+        self._quota = declare(self, "quota", 0, "Scored episodes wanted of each operator.")
         automatic = declare(self, "auto", False, "Start and save episodes from the motion alone.")
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._entropy = topics.ENTROPY.publisher(self)
@@ -56,11 +61,12 @@ class Collector(Node):
         self._transit = topics.TRANSIT.publisher(self)
         self._status = topics.STATUS.publisher(self)
         self.session = Session(store, self._resume(store), self, operator)
+        self.session.placement = placement
         self._robot = Subscriptions(self, self.session.inputs.streams)
         self._controls = Controls(self.session, self._take, automatic=automatic)
         self._findings: list[Finding] = []
         self._key_help = ""
-        self._patient_until = time.monotonic() + _DISCOVERY_S
+        self._patient_until = time.monotonic() + DISCOVERY_S
         self._polled_at = self.get_clock().now()
         self._publish_scores(self.session.board.report())
 
@@ -115,16 +121,16 @@ class Collector(Node):
                 self._verdict.publish(messages.verdict_message(Header(), verdict))
         except OSError as error:
             log.warning(f"An unfinished episode stays as it is for now: {error.strerror}.")
-        board, dataset = Scoreboard(store.manifest.settings), open_recorded(store.root)
-        for episode in dataset:
-            board.add(episode)
-            log.info(
-                f"Read {len(board)} of {len(dataset)} episodes",
-                throttle_duration_sec=5,
-                skip_first=True,
-            )
+        dataset = open_recorded(store.root)
+        board = resume_board(dataset, cache_path("summaries", store.root), self._progress)
         log.info(f"Recording into {store.root}, which holds {len(dataset)} episodes.")
         return board
+
+    def _progress(self, items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
+        for done, item in enumerate(items):
+            text = f"{label}: {done} of {total}"
+            self.get_logger().info(text, throttle_duration_sec=5, skip_first=True)
+            yield item
 
     def _take(self) -> Arrivals:
         self._polled_at = self.get_clock().now()
@@ -135,7 +141,7 @@ class Collector(Node):
         self._robot.follow_publishers()
         findings = self.session.watch()
         if "replay" in self.get_node_names():  # its topics are silent between episodes
-            self._patient_until = time.monotonic() + _DISCOVERY_S
+            self._patient_until = time.monotonic() + DISCOVERY_S
         if time.monotonic() < self._patient_until:
             self._findings = []
             return
@@ -151,11 +157,12 @@ class Collector(Node):
         return self._controls.mark(request.action, request.operator_name, counts)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        if fixed := [p.name for p in parameters if p.name not in ("operator", "use_sim_time")]:
+        if fixed := [p.name for p in parameters if p.name not in (*_LABELS, "use_sim_time")]:
             return SetParametersResult(successful=False, reason=f"{fixed[0]} needs a restart.")
         for parameter in parameters:
-            if parameter.name == "operator":
-                self.session.operator = str(parameter.value or "")
+            if parameter.name in _LABELS:
+                text = "" if parameter.value is None else str(parameter.value)
+                setattr(self.session, parameter.name, text)
         return SetParametersResult(successful=True)
 
     def _on_key_help(self, message: String) -> None:
@@ -189,6 +196,7 @@ class Collector(Node):
         return Header(stamp=stamp.to_msg(), frame_id=self.session.inputs.profile.frame)
 
     def _publish_scores(self, report: Report) -> None:
+        self._scored = Counter(e.operator for e in report.episodes if e.status == "scored")
         header = self._header()
         self._history.publish(messages.history_message(header, self.session.board))
         self._entropy.publish(messages.entropy_message(header, report))
@@ -196,7 +204,7 @@ class Collector(Node):
     def _publish_status(self) -> None:
         session, take, automatic = self.session, self.session.take, self._controls.automatic
         problems = [str(finding) for finding in self._findings if finding.level > Level.OK]
-        hint = automatic.prompt if automatic else ""
+        hints = [self._quota_text(), automatic.prompt if automatic else "", self._key_help]
         self._status.publish(
             Status(
                 header=self._header(),
@@ -209,10 +217,15 @@ class Collector(Node):
                 trail=messages.floats(take.trail if take else []),
                 hand=messages.pose_values(session.inputs.latest.get("pose"))[:3],
                 target=messages.pose_values(session.inputs.latest.get("target")),
-                prompt="   ".join(filter(None, [hint, self._key_help])),
+                prompt="   ".join(filter(None, hints)),
                 problems=problems or self._controls.recent_refusals(),
             )
         )
+
+    def _quota_text(self) -> str:
+        done = self._scored[self.session.operator]
+        label = "Quota" if done < self._quota else "QUOTA MET"
+        return f"{label}: {done} of {self._quota}." if self._quota > 0 else ""
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from geoentropy_ros.sensing.inputs import Inputs
 from geoentropy_ros.sensing.streams import MAX_SKEW_NS, Stream
 
 SILENCE_S = 1.0
+DISCOVERY_S = 2.0  # how long a running node may take to be found
 _SLOW_SHARE = 0.8  # of the profile's rate
 _MAX_OVERSHOOT = 0.25  # of a gripper's range
 
