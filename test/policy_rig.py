@@ -54,11 +54,16 @@ class PolicyRig:
         self.statuses.clear()
         spin_until(self.node, lambda: len(self.arm.targets) > 15 and self.arm.grips[-1:] == [1])
 
-    def stopped(self):
-        """Wait for the node to disarm and fall silent, and return its reason."""
+    def disarmed(self):
+        """Wait for the node to disarm, and return its reason."""
         spin_until(self.node, lambda: self.statuses and self.statuses[-1].mode == "disarmed")
-        spin_until(self.node, self.arm.is_silent)
         return self.statuses[-1].reason
+
+    def stopped(self):
+        """The same, once it has also sent nothing for a second."""
+        self.disarmed()
+        spin_until(self.node, self.arm.is_silent)
+        return self.disarmed()
 
     def steps(self):
         """The distances between successive targets."""
@@ -67,14 +72,22 @@ class PolicyRig:
 
 @contextmanager
 def policy_rig(
-    node, arm, folder, *parameters, confirmed=True, popen=None, limits=PATIENT, tool_m=TOOL_M
+    node,
+    arm,
+    folder,
+    *parameters,
+    confirmed=True,
+    popen=None,
+    limits=PATIENT,
+    tool_m=TOOL_M,
+    hand=HOME,
 ):
     rig = PolicyRig(node, arm, folder)
     offset = {} if rig.is_arx else {"position": [0, 0, tool_m]}
     deploy = {"limits": limits, **({"workspace": BOX, "tool_offset": offset} if confirmed else {})}
     profile = {"extends": rig.robot, "cameras": {"wrist": {"topic": "/wrist/color/image_raw"}}}
     (folder / "robot.yaml").write_text(yaml.safe_dump({**profile, "deploy": deploy}))
-    arm.hand = HOME
+    arm.hand = hand
     command = [sys.executable, Path(__file__).with_name("scripted_policy.py"), "--ros-args"]
     for parameter in (f"robot:={folder}/robot.yaml", f"checkpoint:={rig.file}", *parameters):
         command += ["-p", parameter]

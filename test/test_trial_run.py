@@ -1,4 +1,4 @@
-"""`trials run` in a pseudo-terminal, over DDS, against act_policy and the stand-in ARX."""
+"""`trials run` in a pseudo-terminal, over DDS, against act_policy and the stand-in arms."""
 
 import fcntl
 import json
@@ -18,15 +18,17 @@ pytest.importorskip("rclpy")
 
 from policy_rig import HOME, policy_rig
 from ros_helpers import spin_until
-from stand_ins.commanded import CommandedArx
+from stand_ins.commanded import CommandedArx, CommandedUr
 from trial_folders import checkpoint, planned
 
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.datasets.recorded import episode_folders
-from geoentropy_ros.experiments.trials.log import read_history
+from geoentropy_ros.experiments.trials.log import Log, read_history
 from geoentropy_ros.experiments.trials.plan import create_folder, make_plan
 
-RUN = [sys.executable, "-c", "from geoentropy_ros.cli import main; main()", "trials", "run"]
+QUICK_KEYS = "from geoentropy_ros.nodes import trial_client; trial_client._QUIET_S = 0.25"
+MAIN = f"{QUICK_KEYS}; from geoentropy_ros.cli import main; main()"
+RUN = [sys.executable, "-c", MAIN, "trials", "run"]
 
 
 class Operator:
@@ -46,17 +48,20 @@ class Operator:
         self.keyboard.write(key.encode())
 
     def start_trial(self):
+        """Returns the side to which the arm goes."""
         for key in "ohg":
             self.press(key)
         arm = self.rig.arm
         np.testing.assert_allclose(arm.hand.position, HOME.position, atol=1e-3)
         spin_until(self.rig.node, lambda: self.rig.statuses[-1].mode == "running")
         spin_until(self.rig.node, lambda: abs(arm.hand.position[1] - HOME.position[1]) > 0.01)
+        return np.sign(arm.hand.position[1] - HOME.position[1])
 
 
 @contextmanager
 def operator_of(rig, folder):
     keyboard, terminal = pty.openpty()
+    spin_until(rig.node, lambda: rig.statuses and not rig.statuses[-1].problems, 60)
     with os.fdopen(keyboard, "r+b", 0) as keyboard, os.fdopen(terminal, "r+b", 0) as terminal:
         process = subprocess.Popen(
             [*RUN, folder],
@@ -73,57 +78,73 @@ def operator_of(rig, folder):
             print(operator.screen.decode())
 
 
-def test_a_whole_run_with_each_way_of_ending_it(ros_node, tmp_path):
-    folder = tmp_path / "trials"
+def plan_one_round(rig, root, speeds):
+    """Each checkpoint moves the arm sideways, at its own speed."""
+    script = json.loads(rig.file.read_text())
+    for name, speed in speeds.items():
+        checkpoint(root / name, rig.robot, {"wrist": (48, 64)})
+        (root / name / "script.json").write_text(json.dumps(script | {"velocity": [0, speed, 0]}))
+    folders, robot = [root / name for name in speeds], str(root / "robot.yaml")
+    create_folder(root / "trials", make_plan(folders, robot, 1, seed=0, phases=["reach"]))
+    return root / "trials"
+
+
+def test_a_blind_run_stops_the_arm_however_it_ends(ros_node, tmp_path):
     with policy_rig(ros_node, CommandedArx(), tmp_path) as rig:
-        speeds, script = {"alpha": 0.03, "beta": -0.03}, json.loads(rig.file.read_text())
-        for name, speed in speeds.items():
-            checkpoint(tmp_path / name, rig.robot, {"wrist": (48, 64)})
-            changed = script | {"velocity": [0, speed, 0]}
-            (tmp_path / name / "script.json").write_text(json.dumps(changed))
-        folders, robot = [tmp_path / name for name in speeds], str(tmp_path / "robot.yaml")
-        create_folder(folder, make_plan(folders, robot, 1, seed=0, phases=["reach"]))
-        spin_until(ros_node, lambda: rig.statuses and not rig.statuses[-1].problems, 60)
-
-        with operator_of(rig, folder) as operator:
-            operator.start_trial()
-            operator.keyboard.write(b"s")  # stops the arm, and is no verdict
+        folder = plan_one_round(rig, tmp_path, {"alpha": 0.03, "beta": -0.03})
+        with operator_of(rig, folder) as first:
+            sides = [first.start_trial()]
+            first.keyboard.write(b"s")  # stops the arm, and is no verdict
+            assert "by the operator" in rig.disarmed()
+            first.press("1")
+            sides.append(first.start_trial())
+            first.keyboard.close()  # the terminal is lost
             assert "by the operator" in rig.stopped()
-            operator.press("1")
-            operator.start_trial()
-            operator.keyboard.close()  # the terminal is lost
-            assert "by the operator" in rig.stopped()
-        screens = operator.screen
-        with operator_of(rig, folder) as operator:
-            operator.start_trial()
-            operator.process.send_signal(signal.SIGKILL)
+        with operator_of(rig, folder) as second:
+            sides.append(second.start_trial())
+            second.process.send_signal(signal.SIGKILL)
             assert "fell silent" in rig.stopped()
-        with operator_of(rig, folder) as operator:
-            for verdict in "vs":
-                operator.start_trial()
-                operator.keyboard.write(b" ")
-                operator.press(verdict)
-        assert operator.process.returncode == 0
 
+    Log(folder).close()  # as the next run does
     history = read_history(folder)
     assert [(a.trial, a.outcome, a.phase, a.episode) for a in history.attempts] == [
         (1, "failure", "reach", "0"),
-        *((2, "void", None, episode) for episode in "123"),
-        (2, "success", None, "4"),
+        *((2, "void", None, episode) for episode in "12"),
     ]
+    assert sides == [(1, -1)[history.trials[index].checkpoint] for index in (0, 1, 1)]
     assert history.attempts[0].stop_reason == "stopped by the operator"
-    assert list(episode_folders(folder / "rollouts", "discarded")) == ["3"]
-    episodes = list(open_dataset(folder / "rollouts"))
-    assert [episode.success for episode in episodes] == [False, True]
-    for episode, trial in zip(episodes, history.trials, strict=True):
-        side = np.sign(list(speeds.values())[trial.checkpoint])
-        for track in (episode.pose, episode.commanded_pose):
-            assert side * (track.positions[-1, 1] - HOME.position[1]) > 0.009
-        assert len(episode.cameras["wrist"].t) > 0
-    files = [path for path in (folder / "rollouts").rglob("*") if path.is_file()]
-    for seen in (screens, operator.screen, *(path.read_bytes() for path in files)):
+    (episode,) = open_dataset(folder / "rollouts")
+    assert not episode.success
+    for track in (episode.pose, episode.commanded_pose):
+        assert sides[0] * (track.positions[-1, 1] - HOME.position[1]) > 0.009
+    assert len(episode.cameras["wrist"].t) > 0
+    files = [*folder.glob("rollouts/episodes/*/*"), *folder.glob("rollouts/*.yaml")]
+    for seen in (first.screen, second.screen, *(path.read_bytes() for path in files)):
         assert b"alpha" not in seen
         assert b"beta" not in seen
+
+
+def test_a_ur_carries_on_after_a_protective_stop_and_a_wrong_verdict(ros_node, tmp_path):
+    with policy_rig(ros_node, CommandedUr(), tmp_path) as rig:
+        folder = plan_one_round(rig, tmp_path, {"alpha": 0.03})
+        with operator_of(rig, folder) as operator:
+            operator.start_trial()
+            rig.arm.report("safety_mode", mode=3)
+            assert "protective" in rig.disarmed()
+            rig.arm.report("safety_mode", mode=1)
+            operator.press("v")
+            operator.start_trial()
+            operator.keyboard.write(b" ")
+            for key in "fusq":
+                operator.press(key)
+        assert operator.process.returncode == 0
+
+    stopped, changed = read_history(folder).attempts
+    assert (stopped.outcome, "protective" in stopped.stop_reason) == ("void", True)
+    assert (changed.outcome, changed.changed_from) == ("success", "failure")
+    assert list(episode_folders(folder / "rollouts", "discarded")) == ["0"]
+    (episode,) = open_dataset(folder / "rollouts")
+    assert (episode.id, episode.success) == ("1", True)
 
 
 def test_it_does_not_run_without_a_terminal(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections import Counter
 from contextlib import closing
 from itertools import pairwise
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from trial_folders import checkpoint, judge, planned
 
+from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.episodes.config import dump_config
 from geoentropy_ros.episodes.profile import load_profile
 from geoentropy_ros.errors import UserError
@@ -104,7 +106,7 @@ def test_planning_refuses_what_could_not_be_tried(tmp_path, geoentropy):
 def test_a_run_moves_only_on_a_key_and_names_no_checkpoint(tmp_path):
     folder = planned(tmp_path, rounds=1, seed=3)
     first, second = (("alpha", "beta")[index] for index in read_plan(folder).rounds[0])
-    bench = Bench("ohg" + "ohgv" + "hob" + "ohg2" + "ohgs", refusals=1)
+    bench = Bench("ohg" + "ohgv" + "hob" + "ohg2" + "ohgs" + "q", refusals=1)
     history = lead(folder, bench)
     ready = ["o", "release alpha", "h", "return alpha"]  # one start pose for all
     assert bench.events == [
@@ -113,6 +115,7 @@ def test_a_run_moves_only_on_a_key_and_names_no_checkpoint(tmp_path):
         *(*ready[2:], *ready[:2], "b"),
         *(*ready, "g", f"start {first}", "2", "failure"),
         *(*ready, "g", f"start {second}", "s", "success"),
+        "q",
     ]
     assert [(a.trial, a.outcome, a.phase, a.episode, a.underruns) for a in history.attempts] == [
         (1, "void", None, "0", None),
@@ -123,6 +126,27 @@ def test_a_run_moves_only_on_a_key_and_names_no_checkpoint(tmp_path):
     seen = " ".join(bench.words) + (folder / "log.jsonl").read_text()
     assert "alpha" not in seen
     assert "beta" not in seen
+
+
+def test_the_last_verdict_can_be_changed_and_the_rollouts_follow(tmp_path, geoentropy):
+    folder = planned(tmp_path, rounds=1)
+    rollouts = shutil.copytree(
+        Path(__file__).with_name("stored") / "v1/dataset", folder / "rollouts"
+    )
+    (rollouts / "discarded").mkdir()
+    (rollouts / "episodes/000002").rename(rollouts / "discarded/000002")
+    first, second = "ohgs" + "u1" + "u2", "ohgs" + "uv" + "ohgv" + "us"
+    history = lead(folder, Bench(first + second + "q"))
+    assert [(a.trial, a.outcome, a.phase, a.changed_from) for a in history.attempts] == [
+        (1, "failure", "grasp", "success"),
+        (2, "void", None, "success"),
+        (2, "success", None, "void"),
+    ]
+    for _ in range(2):
+        assert "2 of 2 trials done" in geoentropy("trials", "run", folder)[1]
+        episodes = {episode.id: episode.success for episode in open_dataset(rollouts)}
+        assert episodes == {"0": False, "2": True, "3": True}
+    assert "changed afterwards in trial 1, 2." in geoentropy("trials", "report", folder)[1]
 
 
 def test_the_log_survives_a_crash_at_any_byte(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from geoentropy_ros.cli.output import JsonOption, console, print_json, printable
 from geoentropy_ros.errors import UserError
 
 if TYPE_CHECKING:
-    from geoentropy_ros.experiments.trials.log import History
+    from geoentropy_ros.experiments.trials.log import History, Log
     from geoentropy_ros.experiments.trials.report import Report
 
 trials = typer.Typer(help="Compare checkpoints on an arm, blind.", no_args_is_help=True)
@@ -64,28 +64,35 @@ def run(
 ) -> None:
     """Lead the operator through the trials that are left. act_policy must be running."""
     from geoentropy_ros.experiments.trials.log import Log
+    from geoentropy_ros.experiments.trials.recording import ROLLOUTS, apply_changed_verdicts
+
+    with closing(Log(folder)) as log:
+        history, rollouts = log.history, folder.absolute() / ROLLOUTS
+        try:
+            if history.next_trial():
+                _lead(log, rollouts, operator)
+        except KeyboardInterrupt:
+            _print_progress(history, folder)
+            raise
+        finally:
+            apply_changed_verdicts(rollouts, history)
+    _print_progress(history, folder)
+
+
+def _lead(log: "Log", rollouts: Path, operator: str) -> None:
     from geoentropy_ros.experiments.trials.plan import check_unchanged, deployable_profile
-    from geoentropy_ros.experiments.trials.recording import ROLLOUTS
     from geoentropy_ros.experiments.trials.run import Run
     from geoentropy_ros.nodes.bringup import executable_path
 
-    with closing(Log(folder)) as log:
-        history = log.history
-        if history.next_trial():
-            check_unchanged(history.plan)
-            profile = deployable_profile(history.plan.robot)
-            executable_path("collector")  # says so if ROS is missing
-            from geoentropy_ros.nodes.trial_client import trial_client
+    plan = log.history.plan
+    check_unchanged(plan)
+    profile = deployable_profile(plan.robot)
+    executable_path("collector")  # says so if ROS is missing
+    from geoentropy_ros.nodes.trial_client import trial_client
 
-            dataset, task = str(folder.absolute() / ROLLOUTS), history.plan.task
-            collector = {"dataset": dataset, "task": task, "operator": operator}
-            try:
-                with trial_client(profile, {**collector}) as client:
-                    Run(log, client, operator).lead()
-            except KeyboardInterrupt:
-                _print_progress(history, folder)
-                raise
-    _print_progress(history, folder)
+    collector = {"dataset": str(rollouts), "task": plan.task, "operator": operator}
+    with trial_client(profile, {**collector}) as client:
+        Run(log, client, operator).lead()
 
 
 @trials.command()

@@ -32,7 +32,7 @@ class Event(Config):
 
     format_version: int = FORMAT_VERSION
     at: datetime
-    event: Literal["started", "stopped", "judged", "unblinded"]
+    event: Literal["started", "stopped", "judged", "rejudged", "unblinded"]
     trial: PositiveInt | None = None
     episode: str | None = None
     operator: str | None = None
@@ -42,6 +42,7 @@ class Event(Config):
     outcome: Outcome | None = None
     phase: str | None = None  # in which it failed
     note: str | None = None
+    changed_from: Outcome | None = None  # its first verdict
 
 
 @dataclass
@@ -58,11 +59,19 @@ class History:
     def next_trial(self) -> Trial | None:
         return self.trials[self.done] if self.done < len(self.trials) else None
 
+    def changeable(self) -> Event | None:
+        """The last attempt, if the arm ran in it and no other has begun."""
+        last = self.attempts[-1] if self.attempts and not self.under_way else None
+        return last if last and last.duration_s is not None else None
+
     def apply(self, event: Event) -> None:
         """Raises `ValueError` for an event that cannot follow those before it."""
         if event.event == "unblinded":
             if self.unblinded_after is None:
                 self.unblinded_after = self.done
+            return
+        if event.event == "rejudged":
+            self._rejudge(event)
             return
         is_expected = (event.event == "started") == (self.under_way is None)
         if not (is_expected and self.next_trial() and event.trial == self.done + 1):
@@ -75,6 +84,15 @@ class History:
             self.attempts.append(self.under_way)
             self.under_way = None
             self.done += event.outcome != "void"
+
+    def _rejudge(self, event: Event) -> None:
+        last = self.changeable()
+        if not (last and event.trial == last.trial and event.outcome):
+            raise ValueError(f"trial {event.trial} cannot have been rejudged here")
+        first = last.changed_from or last.outcome
+        verdict = {"outcome": event.outcome, "phase": event.phase, "changed_from": first}
+        self.attempts[-1] = last.model_copy(update=verdict)
+        self.done += (event.outcome != "void") - (last.outcome != "void")
 
 
 def read_history(folder: Path) -> History:

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from geoentropy_ros.control.readiness import grip_of, mismatches
 from geoentropy_ros.durable import sync, write_text
-from geoentropy_ros.episodes.config import Config, parse_config
+from geoentropy_ros.episodes.config import Config, check_version, parse_config
 from geoentropy_ros.episodes.profile import Profile, load_profile, shipped_profiles
 from geoentropy_ros.errors import UserError, needs_extra
 
@@ -166,11 +166,7 @@ def versioned_json(text: bytes, source: object) -> dict[str, object]:
         data = dict(json.loads(text))
     except (ValueError, TypeError, RecursionError) as error:
         raise UserError(f"{source} is damaged: {error}. Mend it, or restore a copy.") from error
-    if (version := data.get("format_version")) != FORMAT_VERSION:
-        raise UserError(
-            f"{source} has format version {version}, and this release reads version "
-            f"{FORMAT_VERSION}. If a later release wrote it, upgrade geoentropy_ros."
-        )
+    check_version(data, FORMAT_VERSION, source)
     return data
 
 

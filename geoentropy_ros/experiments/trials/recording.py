@@ -1,8 +1,15 @@
 """What is recorded of a rollout."""
 
+from contextlib import closing
+from pathlib import Path
+
 from geoentropy_ros.control.senses import as_deployed
+from geoentropy_ros.datasets.recorded import DISCARDED, INFO_FILE, SAVED, episode_folders, read_info
+from geoentropy_ros.datasets.store import Store
+from geoentropy_ros.durable import write_text
 from geoentropy_ros.episodes.deployment import Transform
 from geoentropy_ros.episodes.profile import GripperSource, PoseSource, Profile
+from geoentropy_ros.experiments.trials.log import History
 
 ROLLOUTS = "rollouts"  # the data set, inside the trial folder
 
@@ -28,6 +35,26 @@ def rollout_profile(profile: Profile) -> Profile:
         "deploy": None,
     }
     return deployed.model_copy(update=changes)
+
+
+def apply_changed_verdicts(root: Path, history: History) -> None:
+    """Make the rollouts agree with the log. Their collector must have stopped."""
+    changed = {a.episode: a.outcome for a in history.attempts if a.changed_from and a.episode}
+    if not (changed and root.is_dir()):
+        return
+    with closing(Store(root)) as store:
+        store.set_aside_unfinished()
+        saved = episode_folders(root)
+        for episode, outcome in changed.items():
+            if outcome == "void":
+                if episode in saved:
+                    store.move(episode, SAVED, DISCARDED)
+                continue
+            if episode not in saved:
+                store.restore(episode)
+            folder = store.folder(episode)
+            info = read_info(folder).model_copy(update={"success": outcome == "success"})
+            write_text(folder / INFO_FILE, info.model_dump_json(indent=2))
 
 
 def _commanded_gripper(profile: Profile) -> GripperSource | None:

@@ -129,6 +129,8 @@ def _notes(history: History) -> list[str]:
         notes.append(f"The plan was extended from {earlier} trials of each checkpoint.")
     if notes and len(plan.checkpoints) > 1:
         notes.append("Stopping or going on by what the results show makes p too small.")
+    if changed := dict.fromkeys(str(a.trial) for a in history.attempts if a.changed_from):
+        notes.append(f"The verdict was changed afterwards in trial {', '.join(changed)}.")
     if plan.placements and plan.placements < len(plan.rounds):
         notes.append(f"The placements repeat, so the figures hold for these {plan.placements}.")
     return notes

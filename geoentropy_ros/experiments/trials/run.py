@@ -58,15 +58,26 @@ class Run:
         for _ in range(2):  # the first load may compile it
             self._load_s = max(self._load(each, blind=False) for each in self._plan.checkpoints)
         history = self._log.history
-        while trial := history.next_trial():
+        while trial := history.next_trial() or self._reopened():
             self._bench.say(f"\nTrial {trial.number} of {len(history.trials)}")
             try:
-                if not (self._prepare_arm() and self._try(trial)):
+                if (key := self._prepare_arm() or self._try(trial)) == "q":
                     return
+                if key == "u":
+                    self._rejudge()
             except RefusedError as refusal:
                 self._bench.say(f"  {refusal}")
             finally:
                 self._log.void_unfinished("its run was ended")
+
+    def _reopened(self) -> Trial | None:
+        """The last verdict can be changed too. If it becomes void, its trial comes again."""
+        while self._log.history.next_trial() is None:
+            self._bench.say("\nThat was the last trial.")
+            if self._bench.ask({"q": "finish", **self._undo_offer()}) == "q":
+                break
+            self._rejudge()
+        return self._log.history.next_trial()
 
     def _load(self, checkpoint: Checkpoint, *, blind: bool = True) -> float:
         """Returns the seconds that it took."""
@@ -79,16 +90,20 @@ class Run:
             raise UserError(f"act_policy did not load a checkpoint. {cause}") from None
         return time.monotonic() - began
 
-    def _prepare_arm(self) -> bool:
-        """The start pose is always the first checkpoint's, as each one's own would give it away."""
+    def _prepare_arm(self) -> str:
+        """Returns the key that cut this short, if any.
+
+        The start pose is always the first checkpoint's, as each one's own would give it away.
+        """
         self._load(self._plan.checkpoints[0])
         missing = {_HOME, {"open": _OPEN, "closed": _CLOSED, None: _HOME}[self._plan.start_grip]}
         while missing:
             opening = {"o": "open the gripper"} if missing - {_HOME} else {}
             opening |= {"c": "close it"} if _CLOSED in missing else {}
             returning = {"h": "to the start pose"} if _HOME in missing else {}
-            if (key := self._bench.ask({**opening, **returning, "q": "quit"})) == "q":
-                return False
+            key = self._bench.ask({**opening, **returning, **self._undo_offer(), "q": "quit"})
+            if key in ("u", "q"):
+                return key
             try:
                 reason = self._bench.move(
                     {"o": "release", "c": "grip", "h": "return"}[key]
@@ -97,9 +112,10 @@ class Run:
                 self._bench.say(f"  Standing: {reason}.")
             except RefusedError as refusal:
                 self._bench.say(f"  {refusal}")
-        return True
+        return ""
 
-    def _try(self, trial: Trial) -> bool:
+    def _try(self, trial: Trial) -> str:
+        """Returns the key that cut this short, if any."""
         bench, log = self._bench, self._log
         if bench.lay_out(trial.placement):
             bench.say(f"  Placement {trial.placement} is laid out.")
@@ -110,7 +126,7 @@ class Run:
             bench.wait(_LOAD_MARGIN * self._load_s - took_s)
             self._load_s = max(self._load_s, took_s)
         if (key := bench.ask({"g": "go", "b": "back", "q": "quit"})) != "g":
-            return key == "b"
+            return key
 
         episode = bench.begin_episode()
         log.add("started", trial=trial.number, episode=episode, operator=self._operator or None)
@@ -122,17 +138,28 @@ class Run:
             raise
         log.add("stopped", trial=trial.number, **motion._asdict())
         bench.say(f"  Standing after {motion.duration_s:.1f} s: {motion.stop_reason}.")
-        self._judge(trial, episode)
-        return True
+        # The verdict first: an episode that a crash cuts short can still be restored.
+        outcome, words = self._judge("judged", trial.number)
+        bench.end_episode(outcome)
+        fate = "It will come again" if outcome == "void" else f"Saved as episode {episode}"
+        bench.say(f"  {words}. {fate}.")
+        return ""
 
-    def _judge(self, trial: Trial, episode: str) -> None:
+    def _undo_offer(self) -> dict[str, str]:
+        return {"u": "change the last verdict"} if self._log.history.changeable() else {}
+
+    def _rejudge(self) -> None:
+        last = self._log.history.attempts[-1]
+        self._bench.say(f"  Trial {last.trial} was judged: {last.outcome}. What was it?")
+        _, words = self._judge("rejudged", last.trial)
+        self._bench.say(f"  {words}.")
+
+    def _judge(self, event: str, trial: int | None) -> tuple[Outcome, str]:
+        """Ask for a verdict and log it. Returns it, also in words."""
         phases = {str(key): phase for key, phase in enumerate(self._plan.phases, 1)}
         failures = {key: f"failed: {phase}" for key, phase in phases.items()}
         choices = {"s": "success", **failures, "f": "failed otherwise", "v": "void"}
         key = self._bench.ask(choices)
         outcome: Outcome = "success" if key == "s" else "void" if key == "v" else "failure"
-        # The verdict first: an episode that a crash cuts short can still be restored.
-        self._log.add("judged", trial=trial.number, outcome=outcome, phase=phases.get(key))
-        self._bench.end_episode(outcome)
-        fate = "It will come again" if outcome == "void" else f"Saved as episode {episode}"
-        self._bench.say(f"  {choices[key].capitalize()}. {fate}.")
+        self._log.add(event, trial=trial, outcome=outcome, phase=phases.get(key))
+        return outcome, choices[key].capitalize()
