@@ -13,9 +13,8 @@ import pytest
 pytest.importorskip("rclpy")
 
 from policy_rig import BOX, HOME, policy_rig
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
-from ros_helpers import latest, spin_until
+from rclpy.duration import Duration
+from ros_helpers import latest, set_parameter, spin_until
 from scipy.spatial.transform import Rotation
 from stand_ins.commanded import CommandedArx, CommandedUr
 from std_msgs.msg import Empty
@@ -37,12 +36,7 @@ def assert_held(rig):
 
 
 def load_checkpoint(rig):
-    client = rig.node.create_client(SetParameters, "/act_policy/set_parameters")
-    assert client.wait_for_service(60)
-    change = Parameter("checkpoint", value=str(rig.file)).to_parameter_msg()
-    answer = client.call_async(SetParameters.Request(parameters=[change]))
-    spin_until(rig.node, answer.done)
-    return answer.result().results[0]
+    return set_parameter(rig.node, "act_policy", "checkpoint", str(rig.file))
 
 
 @BOTH
@@ -66,16 +60,18 @@ def test_it_holds_and_stays_disarmed_after_each_fault(ros_node, tmp_path, driver
 
         faults = {
             "stopped by the operator": lambda: rig.call("stop"),
-            "by the operator": lambda: os.write(keyboard, b"g"),  # while it moves, any key stops
             "pose or the gripper reading is": lambda: setattr(arm, "stalled", True),
-            "image from 'wrist' is": lambda: setattr(rig.camera, "stalled", True),
             "from its command": block,
-            "not finite": lambda: rig.script(closure=math.nan),
-            "ZeroDivisionError": lambda: rig.script(raises=True),
             "another node commands": rival,
         }
-        if rig.is_arx:
-            faults["fell silent"] = lambda: heart.cancel()
+        if rig.is_arx:  # and those faults in which the driver has no part
+            faults |= {
+                "by the operator": lambda: os.write(keyboard, b"g"),  # any key stops
+                "image from 'wrist' is": lambda: setattr(rig.camera, "stalled", True),
+                "not finite": lambda: rig.script(closure=math.nan),
+                "ZeroDivisionError": lambda: rig.script(raises=True),
+                "fell silent": lambda: heart.cancel(),
+            }
         else:
             faults["protective"] = brief_protective_stop
             faults["not running"] = lambda: arm.report("robot_program_running", data=False)
@@ -87,33 +83,29 @@ def test_it_holds_and_stays_disarmed_after_each_fault(ros_node, tmp_path, driver
                 beat = topics.SUPERVISOR.publisher(ros_node)
                 heart = ros_node.create_timer(0.1, lambda beat=beat: beat.publish(Empty()))
                 spin_until(ros_node, beat.get_subscription_count)
+                beat.publish(Empty())  # once that is acknowledged, the node knows of us too
+                assert beat.wait_for_all_acked(Duration(seconds=30))
             rig.start()
             assert rig.steps().max() <= MAX_STEP_M
             inject()
-            assert reason in rig.stopped()
-            assert_held(rig)
+            assert reason in rig.disarmed()
 
             arm.stalled = arm.blocked = rig.camera.stalled = False
-            arm.hand = HOME._replace(closure=arm.hand.closure)  # moved by hand meanwhile
             rig.script()
             while rivals:
                 rig.refusal("another node commands")
                 ros_node.destroy_publisher(rivals.pop())
-            sent = len(arm.targets)
-            rig.statuses.clear()
-            spin_until(ros_node, lambda: len(rig.statuses) >= 2)
-            assert (rig.statuses[-1].mode, len(arm.targets)) == ("disarmed", sent)
+            assert reason in rig.stopped()  # although the fault is gone
+            assert_held(rig)
+            arm.hand, since = HOME._replace(closure=arm.hand.closure), arm.cycle  # moved by hand
+            spin_until(ros_node, lambda since=since: arm.cycle > since + 10)
     os.close(keyboard)
     os.close(terminal)
 
 
-@pytest.mark.parametrize(
-    "arm",
-    [CommandedArx, CommandedUr, lambda: CommandedUr("GripperCommand")],
-    ids=["arx", "ur", "humble"],
-)
-def test_commands_start_at_the_measured_pose_and_stay_in_the_limits(ros_node, tmp_path, arm):
-    with policy_rig(ros_node, arm(), tmp_path) as rig:
+@BOTH
+def test_commands_start_at_the_measured_pose_and_stay_in_the_limits(ros_node, tmp_path, driver):
+    with policy_rig(ros_node, driver(), tmp_path) as rig:
         rig.script(velocity=[0, 0, -20], closure=7)  # its first action is 40 cm under the hand
         spin_until(ros_node, lambda: rig.call("start").success, 60)
         assert "Stop it first" in load_checkpoint(rig).reason
@@ -151,16 +143,26 @@ def test_commands_start_at_the_measured_pose_and_stay_in_the_limits(ros_node, tm
         assert_held(rig)
 
 
+def test_humbles_gripper_action_is_used_where_the_server_has_it(ros_node, tmp_path):
+    with policy_rig(ros_node, CommandedUr("GripperCommand"), tmp_path) as rig:
+        rig.start()  # which waits for the grip
+        rig.call("stop")
+        assert rig.call("release").success
+        spin_until(ros_node, lambda: rig.arm.grips[-1] == pytest.approx(0))
+
+
 @BOTH
-def test_it_refuses_to_arm_and_says_why(ros_node, tmp_path, driver):
+def test_a_shipped_profile_moves_nothing_until_it_is_confirmed(ros_node, tmp_path, driver):
     with policy_rig(ros_node, driver(), tmp_path, confirmed=False) as rig:
         rig.refusal("No workspace is confirmed")
         rig.refusal("No tool offset is confirmed")
         assert not rig.call("return").success
         assert rig.arm.targets == []
-    with policy_rig(ros_node, driver(), tmp_path) as rig:
-        # Before the node can arm, so that it never hears of a pose inside the workspace.
-        rig.arm.hand = HOME._replace(position=(0.3, 0.0, 0.9))
+
+
+def test_it_refuses_to_arm_and_says_why(ros_node, tmp_path):
+    outside = HOME._replace(position=(0.3, 0.0, 0.9))
+    with policy_rig(ros_node, CommandedUr(), tmp_path, hand=outside) as rig:
         for script, words in (
             ({"robot": "gen3"}, "robot 'gen3'"),
             ({"size": [480, 640]}, "640x480"),

@@ -1,7 +1,6 @@
 """The shipped profiles, with the real collector and stand-ins for the drivers, over DDS."""
 
 import re
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -48,6 +47,8 @@ def reach(seed):
 def record(node, arm, episode):
     arm.hand, since = hands_of(episode, 1)[0], arm.cycle
     spin_until(node, lambda: arm.cycle > since + 60)  # until a follower has caught up
+    if leader := getattr(arm, "leader", None):  # it is optional, so no start waits for it
+        spin_until(node, leader.get_subscription_count, 60)
     spin_until(node, lambda: call(node, "start").success, 60)
     arm.play(episode, speed=1.5)
     assert call(node, "save").success
@@ -124,8 +125,7 @@ def test_transforms_latched_before_and_a_best_effort_camera_started_after_both_a
     )
     dataset, robot = str(tmp_path / "data"), str(tmp_path / "tf.yaml")
     with TfArm() as arm, start_node("collector", dataset=dataset, robot=robot):
-        latest(ros_node, topics.STATUS)
-        time.sleep(3)
+        latest(ros_node, topics.STATUS, lambda status: len(status.problems) == 1)
         refusal = call(ros_node, "start")
         with Camera():
             record(ros_node, arm, reach(0))

@@ -13,9 +13,7 @@ from rich.console import Console
 pytest.importorskip("rclpy", reason="needs ROS 2; run the tests with ./run test")
 
 from geoentropy_ros.msg import Guidance, OperatorEntropy, PhaseGuidance, Status
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
-from ros_helpers import latest, spin_until, start_node
+from ros_helpers import latest, set_parameter, start_node
 from std_msgs.msg import Header
 
 from geoentropy_ros.audit.scoreboard import Scoreboard
@@ -189,12 +187,7 @@ def test_the_chart_shows_the_band_where_it_lies():
 
 
 def set_band(node, value):
-    client = node.create_client(SetParameters, "/monitor/set_parameters")
-    assert client.wait_for_service(60)
-    parameter = Parameter("band", value=value).to_parameter_msg()
-    answer = client.call_async(SetParameters.Request(parameters=[parameter]))
-    spin_until(node, answer.done)
-    return answer.result().results[0]
+    return set_parameter(node, "monitor", "band", value)
 
 
 def test_the_band_can_change_while_the_monitor_runs(ros_node, reference, tmp_path):

@@ -46,18 +46,19 @@ def test_keys_work_with_no_display_and_piped_input_and_the_mode_is_restored(ros_
 
     def press(text, action):
         """Press until it takes effect, since the services take a moment to be found."""
-        count = len(calls)
-        while len(calls) == count:
+        for _ in range(60):
             os.write(keyboard, text)
-            until = time.monotonic() + 1.0
-            spin_until(ros_node, lambda until=until: len(calls) > count or time.monotonic() > until)
-        assert calls[count] == action
+            end = time.monotonic() + 1.0
+            spin_until(ros_node, lambda end=end: action in calls or time.monotonic() > end)
+            if action in calls:
+                return
 
     with start_node("keys", popen, keys="space=toggle, D=discard, pagedown=fail"):
         assert "[space] start/save" in latest(ros_node, topics.KEY_HELP).data
         press(b"\x1b[6~", "fail")
         press(b" " * 10, "toggle")  # a pedal that is held down
         press(b"D", "discard")
+    assert set(calls) == {"fail", "toggle", "discard"}
     assert termios.tcgetattr(terminal) == mode
     os.close(keyboard)
     os.close(terminal)
@@ -80,11 +81,14 @@ def test_a_joystick_button_acts_once_per_press(ros_node, calls):
         return spin_until(ros_node, lambda: time.monotonic() > until)
 
     with start_node("keys", NO_TERMINAL, buttons="0=toggle,2=undo"):
-        spin_until(ros_node, lambda: press(1, 0, 0) and "toggle" in calls, 60)
-        press(0, 1, 1)
-        spin_until(ros_node, lambda: "undo" in calls)
+        # Presses are lost until the topic and both services have been found.
+        spin_until(ros_node, lambda: press(1, 0, 1) and {"toggle", "undo"} <= set(calls), 60)
         press(0, 0, 0)
-    assert calls.count("undo") == 1
+        calls.clear()
+        press(0, 1, 1)
+        spin_until(ros_node, lambda: calls)
+        press(0, 0, 0)
+    assert calls == ["undo"]
 
 
 def test_a_mistyped_binding_gets_the_nearest_action():

@@ -24,14 +24,14 @@ class Arx(Driver):
             "remote_slave": ("/arm_slave_l_status", 10),
         }[role]
         self._status = self.node.create_publisher(self._status_type, topic, depth)
-        self._leader, self._led = None, deque(maxlen=_FOLLOWER_LAG)
+        self.leader, self._led = None, deque(maxlen=_FOLLOWER_LAG)
         if role == "remote_slave":
-            self._leader = self.node.create_publisher(self._status_type, "/arm_master_l_status", 10)
+            self.leader = self.node.create_publisher(self._status_type, "/arm_master_l_status", 10)
 
     def publish(self, stamp):
         hand = self.hand
-        if self._leader:
-            self._leader.publish(self._message(stamp, hand, self.end_type or 1))
+        if self.leader:
+            self.leader.publish(self._message(stamp, hand, self.end_type or 1))
             self._led.append(hand)
             hand = self._led[0]
         self._status.publish(self._message(stamp, hand, self.end_type))
