@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pytransform3d.urdf import UrdfTransformManager
 from scipy.spatial.transform import Rotation
 
-from geoentropy_ros.datasets.table import open_table
+from geoentropy_ros.datasets.table.reader import open_table
 from geoentropy_ros.episodes.kinematics import load_chain
 from geoentropy_ros.errors import UserError
 

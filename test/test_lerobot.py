@@ -13,8 +13,8 @@ from demos import TURN, assert_turned, demo, numbered_image, numbers_seen, write
 
 from geoentropy_ros.datasets.dataset import ReadOptions
 from geoentropy_ros.datasets.export.convert import convert_dataset
-from geoentropy_ros.datasets.lerobot import open_lerobot
-from geoentropy_ros.datasets.lerobot.encoding import encode_video
+from geoentropy_ros.datasets.lerobot.encoding import encode_videos
+from geoentropy_ros.datasets.lerobot.reader import open_lerobot
 from geoentropy_ros.episodes.episode import UnreadableEpisode
 from geoentropy_ros.errors import UserError
 
@@ -49,7 +49,7 @@ def write(root, vectors, version="v3.0", cameras=False, **info):
         table["episode_index"] = np.repeat(episodes, ROWS)
         if cameras:
             images = [numbered_image(e * ROWS + row) for e in episodes for row in range(ROWS)]
-            encode_video(root / f"videos/{VIDEO}/{name}.mp4", images, (16, 96), 30)
+            encode_videos({root / f"videos/{VIDEO}/{name}.mp4": images}, 30)
             for image in images:
                 image[0, 0] = [0, 0, 255]  # red, in OpenCV's order
             table[IMAGE] = [{"bytes": cv2.imencode(".png", i)[1].tobytes()} for i in images]

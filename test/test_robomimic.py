@@ -6,7 +6,7 @@ import pytest
 from demos import TURN, assert_turned, demo, numbered_image, numbers_seen
 
 from geoentropy_ros.datasets.dataset import ReadOptions
-from geoentropy_ros.datasets.robomimic import open_robomimic
+from geoentropy_ros.datasets.robomimic.reader import open_robomimic
 from geoentropy_ros.episodes.episode import UnreadableEpisode
 from geoentropy_ros.errors import UserError
 

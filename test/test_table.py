@@ -5,10 +5,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from geoentropy_ros.datasets.table import open_table, table_files
 from geoentropy_ros.datasets.table import reader as table
 from geoentropy_ros.datasets.table.arrow import read_regular
 from geoentropy_ros.datasets.table.header import read_header
+from geoentropy_ros.datasets.table.reader import open_table, table_files
 from geoentropy_ros.episodes.episode import UnreadableEpisode
 from geoentropy_ros.errors import UserError
 

@@ -49,7 +49,7 @@ def _open(path: Path, options: ReadOptions) -> Dataset:
     if dataset := _open_ours(path):
         return _ignoring(dataset, options, "topic", "split", "column", "urdf", "mask")
     if (path / "meta" / "info.json").exists() or any(path.glob("data/chunk-*")):
-        from geoentropy_ros.datasets.lerobot import open_lerobot
+        from geoentropy_ros.datasets.lerobot.reader import open_lerobot
 
         return _ignoring(open_lerobot(path, options), options, "topic", "split", "mask")
     if bags := find_bags(path):
@@ -108,7 +108,7 @@ def _open_file(path: Path, options: ReadOptions) -> Dataset:
         start = file.read(1024)
     suffix = path.suffix.lower()
     if suffix in _HDF5 or start.startswith(b"\x89HDF"):
-        from geoentropy_ros.datasets.robomimic import open_robomimic
+        from geoentropy_ros.datasets.robomimic.reader import open_robomimic
 
         return _ignoring(open_robomimic(path, options), options, "topic", "split")
     if suffix in _TABLES + _SPREADSHEETS:
@@ -122,7 +122,7 @@ def _open_file(path: Path, options: ReadOptions) -> Dataset:
 
 
 def _open_table(path: Path, options: ReadOptions) -> Dataset:
-    from geoentropy_ros.datasets.table import open_table
+    from geoentropy_ros.datasets.table.reader import open_table
 
     return _ignoring(
         open_table(path, options.columns, options.urdf, options.tool_link),

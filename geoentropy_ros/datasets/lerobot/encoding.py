@@ -1,15 +1,18 @@
-"""Encoding one camera of one episode as a video."""
+"""Encoding an episode's cameras as videos."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from pathlib import Path
+from threading import Event
 from typing import Any
 
-import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+
+from geoentropy_ros.episodes.video import pixel_format, write_mp4
 
 # Training jumps from frame to frame, so every second one is a key frame, as in LeRobot's own.
-_OPTIONS = {"preset": "superfast", "crf": "23", "g": "2", "bf": "0"}
+_X264 = {"preset": "superfast", "crf": "23", "g": "2", "bf": "0"}
 _SAMPLE_PERIOD, _SAMPLE_SIDE = 10, 16  # frames and pixels, for the colour statistics
 
 
@@ -19,7 +22,7 @@ def describe_video(size: tuple[int, int], fps: int) -> dict[str, Any]:
         "video.height": height,
         "video.width": width,
         "video.codec": "h264",
-        "video.pix_fmt": "yuv444p" if height % 2 or width % 2 else "yuv420p",
+        "video.pix_fmt": pixel_format(height, width),
         "video.fps": fps,
         "video.channels": 3,
         "has_audio": False,
@@ -27,22 +30,26 @@ def describe_video(size: tuple[int, int], fps: int) -> dict[str, Any]:
     }
 
 
-def encode_video(
-    path: Path, images: Iterable[np.ndarray], size: tuple[int, int], fps: int
-) -> np.ndarray:
-    """Write frame k at exactly k / fps, and return a sample of the colours, from 0 to 1."""
-    pixel_format, reformatter = describe_video(size, fps)["video.pix_fmt"], VideoReformatter()
-    colours, step = [], max(1, min(size) // _SAMPLE_SIDE)
-    with av.open(str(path.absolute()), "w", format="mp4") as video:
-        stream: Any = video.add_stream("libx264", fps, _OPTIONS)
-        stream.height, stream.width, stream.pix_fmt = *size, pixel_format
-        stream.thread_type = "AUTO"
-        for index, image in enumerate(images):
-            rgb = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
-            frame = reformatter.reformat(rgb, format=pixel_format)
-            frame.pts = index
-            video.mux(stream.encode(frame))
-            if index % _SAMPLE_PERIOD == 0:
-                colours.append(image[::step, ::step].reshape(-1, 3) / 255)
-        video.mux(stream.encode())
-    return np.vstack(colours)
+def encode_videos(videos: Mapping[Path, Iterable[np.ndarray]], fps: int) -> list[np.ndarray]:
+    """Write the videos at the same time, and return a sample of each one's colours, from 0 to 1."""
+    abandoned = Event()  # so that an error or Ctrl-C need not wait for a long video
+
+    def encode(path: Path) -> np.ndarray:
+        colours: list[np.ndarray] = []
+        images = takewhile(lambda _: not abandoned.is_set(), videos[path])
+        write_mp4(str(path.absolute()), _sampling(images, colours), fps, _X264)
+        return np.vstack(colours)
+
+    with ThreadPoolExecutor() as pool:
+        try:
+            return list(pool.map(encode, videos))
+        finally:
+            abandoned.set()
+
+
+def _sampling(images: Iterable[np.ndarray], colours: list[np.ndarray]) -> Iterator[np.ndarray]:
+    for index, image in enumerate(images):
+        if index % _SAMPLE_PERIOD == 0:
+            step = max(1, min(image.shape[:2]) // _SAMPLE_SIDE)
+            colours.append(image[::step, ::step].reshape(-1, 3) / 255)
+        yield image

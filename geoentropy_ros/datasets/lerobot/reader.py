@@ -35,10 +35,6 @@ _OPENING_GRIPPERS = re.compile(r"so.?10[01]|so_follower|koch|aloha|lekiwi", re.I
 _CLOCK_TOLERANCE_S = 1e-3
 
 
-def is_lerobot(path: Path) -> bool:
-    return (path / INFO_FILE).exists()
-
-
 def open_lerobot(path: Path, options: ReadOptions | None = None) -> Dataset:
     return _Reader(path, options or ReadOptions()).dataset()
 

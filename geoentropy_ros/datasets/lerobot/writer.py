@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from geoentropy_ros.datasets.export.extras import CONVENTIONS, EpisodeExtras, Extras
 from geoentropy_ros.datasets.export.plan import Plan, frames, target_rows
-from geoentropy_ros.datasets.lerobot.encoding import describe_video, encode_video
+from geoentropy_ros.datasets.lerobot.encoding import describe_video, encode_videos
 from geoentropy_ros.datasets.lerobot.metadata import (
     ACTION,
     CAMERA_PREFIX,
@@ -118,17 +118,17 @@ class LeRobotWriter:
     def _add_videos(self, episode: Episode, index: int) -> dict[str, np.ndarray]:
         if self._plan.cameras and episode.pose.t[-1] >= _MAX_VIDEO_S:
             raise UserError(f"LeRobot cannot find the frames of an episode past {_MAX_VIDEO_S} s.")
-        colours, paths = {}, []
+        keys = {CAMERA_PREFIX + name: name for name in self._plan.cameras}
+        videos = {
+            self._new(_VIDEO_PATH.format(video_key=key, **_place(index))): frames(episode, name)
+            for key, name in keys.items()
+        }
         try:
-            for name, size in self._plan.cameras.items():
-                key = CAMERA_PREFIX + name
-                paths.append(self._new(_VIDEO_PATH.format(video_key=key, **_place(index))))
-                colours[key] = encode_video(paths[-1], frames(episode, name), size, self._fps)
+            return dict(zip(keys, encode_videos(videos, self._fps), strict=True))
         except UserError:
-            for path in paths:
+            for path in videos:
                 path.unlink(missing_ok=True)
             raise
-        return colours
 
     def _add_rows(self, vectors: dict[str, np.ndarray], index: int, task: int) -> None:
         frame = np.arange(length := len(vectors[STATE]))

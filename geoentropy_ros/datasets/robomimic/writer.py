@@ -1,8 +1,10 @@
 """Writing a robomimic file."""
 
 import json
+import math
 import os
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import h5py
@@ -18,6 +20,7 @@ from geoentropy_ros.errors import UserError
 _GYM = 2  # of robomimic's three kinds of environment, the one that promises least
 _LEAST_SCALE_M = 0.01
 _MARGIN_BYTES = 4 << 20
+_BATCH_BYTES = 1 << 19  # of images; h5py takes long over each write, however small
 
 
 class RobomimicWriter:
@@ -96,8 +99,9 @@ class RobomimicWriter:
         for name, size in self._plan.cameras.items():
             key = f"obs/{name}{keys.CAMERA_SUFFIX}"
             images = demo.create_dataset(key, (length, *size, 3), np.uint8)
-            for row, image in enumerate(frames(episode, name)):
-                images[row] = image
+            source, batch = frames(episode, name), math.ceil(_BATCH_BYTES / math.prod((*size, 3)))
+            for row in range(0, length, batch):
+                images[row : row + batch] = np.stack(list(islice(source, batch)))
             demo.create_virtual_dataset(f"next_{key}", _shifted(images))
         demo.attrs.update(num_samples=length, success=episode.success)
         demo.attrs[keys.EXTRAS] = Extras(episodes=[EpisodeExtras.of(episode)]).dump()
