@@ -212,6 +212,8 @@ def test_cameras_must_agree_in_size_unless_they_are_scaled(tmp_path):
     convert_dataset(source, tmp_path / "b", "robomimic", image_size=(8, 48))
     shapes = [next(e.cameras["c"].read([0])).shape for e in open_dataset(tmp_path / "b")]
     assert shapes == [(8, 48, 3)] * 2
+    with pytest.raises(UserError, match="width first: --image-size 48x8"):
+        convert_dataset(source, tmp_path / "c", "robomimic", image_size=(48, 8))
 
 
 def test_robomimic_actions_lie_within_one_and_can_be_scaled_back(tmp_path):

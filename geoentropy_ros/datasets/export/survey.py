@@ -66,6 +66,7 @@ class Survey:
                 self.notes.append(f"left out the camera {name}: {cause}")
             else:
                 self.names[name] = self._safe_name(name)
+        self._refuse_swapped_sides()
         cameras = {safe: self.image_size or self.sizes[name] for name, safe in self.names.items()}
         return Plan(
             self.ids,
@@ -96,6 +97,16 @@ class Survey:
     def _usual_rate(self) -> float:
         rate = min(sorted(self.rates)[len(self.rates) // 2], MAX_RATE_HZ)
         return max(1, round(rate)) if self.to == "lerobot" else float(f"{rate:.6g}")
+
+    def _refuse_swapped_sides(self) -> None:
+        """`train` and `prior` take the height first, so the mistake is easily made."""
+        height, width = self.image_size or (0, 0)
+        if self.sizes and all((h - w) * (height - width) < 0 for h, w in self.sizes.values()):
+            own_height, own_width = next(iter(self.sizes.values()))
+            raise UserError(
+                f"--image-size {width}x{height} would distort images of {own_width}x{own_height}. "
+                f"Give the width first: --image-size {height}x{width}."
+            )
 
     def _note_what_is_filled_in(self) -> None:
         fillings = [(self.turned["pose"], "no orientation, so it is 0, 0, 0, 1")]
