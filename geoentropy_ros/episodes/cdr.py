@@ -141,9 +141,9 @@ class MessageType:
                 layout = walker.message(self.name)
             except MalformedMessageError:
                 layout = None
-            marks = data[:, walker.decisive]
+            marks = data.take(walker.decisive, axis=1)
             if (marks != marks[0]).any():
-                keys = np.ascontiguousarray(marks).view(f"V{marks.shape[1]}")[:, 0]
+                keys = marks.view(f"V{marks.shape[1]}")[:, 0]
                 work += [(rows[part], data[part]) for part in _partition(keys)]
             elif layout is not None:
                 yield Group(rows, data, layout)
