@@ -3,9 +3,11 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pytest
+from audits import audit_of, detours, in_memory
 
 from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.cli import output
@@ -66,6 +68,23 @@ def test_several_data_sets_stand_side_by_side(geoentropy, table, tmp_path):
     rows = [line.split() for line in geoentropy("audit", table, other)[1].splitlines()]
     assert ["H_G", *values] in rows
     assert ["frame", "base", "base"] in rows
+
+
+def test_each_operator_and_day_has_a_score_of_its_own(geoentropy, monkeypatch):
+    episodes = [
+        replace(episode, operator="ab"[i % 2], recorded_at=datetime(2026, 3, 2 + i // 4))
+        for i, episode in enumerate(detours([0.03, 0.2] * 4))
+    ]
+    monkeypatch.setattr(formats, "open_dataset", lambda *_: in_memory(episodes))
+    document, own = json.loads(geoentropy("audit", "x", "--json")[1]), audit_of(episodes[1::2])
+    assert [day["name"] for day in document["days"]] == ["2026-03-02", "2026-03-03"]
+    assert document["operators"][1]["h_g"] == pytest.approx(own.report.h_g)
+    rows = {
+        row[0]: row[1:] for row in map(str.split, geoentropy("audit", "x")[1].split("\n")) if row
+    }
+    assert rows["b"][:2] == ["4", f"{own.report.h_g:.2f}"]
+    assert rows["b"][-2:] == [f"{phase.h_g:.2f}" for phase in own.report.phases]
+    assert rows["2026-03-03"][0] == "4"
 
 
 def test_options_override_the_stored_settings(geoentropy, table, monkeypatch):

@@ -93,6 +93,9 @@ def test_the_page_shows_the_whole_audit(show):
         *("hand: 3 frames repeat a stamp", "7", "2 to 3 s", "5"),
     ]
     assert len(page.texts(".modes canvas")) == 6
+    assert len(page.texts("video")) == len(page.texts(".cards > :first-child video")) == 1
+    duration_s = page.value("document.querySelector('video').duration")
+    assert duration_s == pytest.approx(lab_episodes()[3].pose.t[-1], abs=0.15)
     red, green, blue, _ = page.value(
         "const pen = new OffscreenCanvas(9, 9).getContext('2d');"
         "pen.drawImage(document.querySelector('img'), 0, 0); [...pen.getImageData(4, 4, 1, 1).data]"
@@ -201,6 +204,14 @@ def test_only_a_target_gives_a_direction(offset, title):
     middle = audit.report.h_g_corrected + offset
     assert next_steps(audit, Band(middle - 0.3, middle + 0.3), Commands("x"))[0].title == title
     assert title not in [step.title for step in next_steps(audit, None, Commands("x"))]
+
+
+@pytest.mark.parametrize(("radius_m", "blames_the_route"), [(0.0, False), (0.3, True)])
+def test_too_much_variety_is_traced_to_its_cause(radius_m, blames_the_route):
+    audit = audit_of(detours([radius_m] * 20, placement_m=0.1))
+    text = next_steps(audit, Band(-4, -3), Commands("x"))[0].text
+    assert "the objects' places" in text
+    assert ("one route" in text) == blames_the_route
 
 
 def test_the_advised_command_meets_the_target(geoentropy, tmp_path, monkeypatch):

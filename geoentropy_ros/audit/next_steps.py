@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from geoentropy_ros.audit.findings import Audit, mismatch, name_episodes, short_names
+from geoentropy_ros.audit.report import Report
 from geoentropy_ros.entropy.guidance.band import MIN_TRANSITS, Advice, Band, advise
 from geoentropy_ros.entropy.guidance.corridor import Transits
 from geoentropy_ros.entropy.guidance.forecast import Curation, curation
@@ -17,6 +18,7 @@ from geoentropy_ros.entropy.jackknife import Estimate
 from geoentropy_ros.episodes.faults import LONG_IDLE_S
 
 _WIDE_MARGIN, _USEFUL_MARGIN = 0.25, 0.15  # of the interval
+_SMALL_SHARE = 0.25  # of H_G; routes that add no more are not worth a change
 _ONWARD = "Next, geoentropy train learns a policy from it, and geoentropy convert exports it."
 
 
@@ -90,7 +92,7 @@ def against_band(audit: Audit, band: Band, commands: Commands) -> Step:
         text = f"{found}, below {wanted}. Collect more episodes, and approach from other sides."
         weakest = f" The {phases[0].name} phase varies least."
     else:
-        text = f"{found}, above {wanted}. Agree on one route for the next episodes."
+        text = f"{found}, above {wanted}. {_less_variety(report, band)}"
         weakest = f" The {phases[-1].name} phase varies most."
     text += weakest if len(phases) > 1 else ""
     if subset := _subset_within(audit, band):
@@ -101,6 +103,17 @@ def against_band(audit: Audit, band: Band, commands: Commands) -> Step:
         text += " Or see how near half of these episodes come:"
     command = commands("curate", "--keep", keep, "--target-h-g", h_g, "--out", "on-target.json")
     return Step("act", advice.value.capitalize(), text, command)
+
+
+def _less_variety(report: Report, band: Band) -> str:
+    route = "Agree on one route for the next episodes."
+    if not report.straight_line_h_g > band.high:
+        return route
+    placement = (
+        f"Straight lines between the same ends already give {report.straight_line_h_g:.2f}, "
+        "so vary the start and the objects' places less."
+    )
+    return f"{route} {placement}" if report.operator_share > _SMALL_SHARE else placement
 
 
 def _subset_within(audit: Audit, band: Band) -> Curation | None:

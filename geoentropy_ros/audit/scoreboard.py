@@ -32,8 +32,6 @@ from geoentropy_ros.episodes.transits import Transit
 
 _CURVE_RESOLUTION = 20  # the curve steps by the episodes so far, divided by this
 
-# Given items, their number and a label, it yields the items and shows how far they have got.
-
 
 @dataclass(frozen=True, eq=False)
 class PhaseTransits:

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from geoentropy_ros.cli import commands
-from geoentropy_ros.cli.output import printable
+from geoentropy_ros.cli.output import tell
 from geoentropy_ros.errors import UserError
 
 app = typer.Typer(
@@ -37,5 +37,6 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    print("Error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    for line in f"Error: {message}".split("\n"):
+        tell(line)
     sys.exit(1)

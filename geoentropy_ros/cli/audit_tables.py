@@ -7,7 +7,7 @@ from itertools import islice
 from rich import box
 from rich.table import Column, Table
 
-from geoentropy_ros.audit.findings import Audit, mismatch, name_episodes, short_names
+from geoentropy_ros.audit.findings import Audit, Group, mismatch, name_episodes, short_names
 from geoentropy_ros.audit.report import PhaseReport, Report, Score
 from geoentropy_ros.cli.output import console, printable
 from geoentropy_ros.episodes.faults import LONG_IDLE_S
@@ -35,6 +35,9 @@ def print_audits(audits: Sequence[Audit], advice: Sequence[Sequence[str]]) -> No
         )
         if len(audits) == 1:
             out.print(_phase_table(report))
+            for heading, groups in (("operator", audit.by_operator), ("day", audit.by_day)):
+                if len(groups) > 1:
+                    out.print(_group_table(heading, groups))
         out.print(_findings(audit))
         for line in lines:
             out.print(printable(line), soft_wrap=True)
@@ -96,6 +99,19 @@ def _details(phase: PhaseReport) -> dict[str, float]:
     }
 
 
+def _group_table(heading: str, groups: Sequence[Group]) -> Table:
+    phases = [printable(phase.name) for phase in groups[0].report.phases]
+    names = ["episodes", "H_G", "corrected", *(phases if len(phases) > 1 else ())]
+    columns = (Column(name, justify="right", overflow="fold") for name in names)
+    table = Table(Column(heading, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
+    for group in groups:
+        report = group.report
+        cells = [str(report.scored), _number(report.h_g), _interval(report.interval)]
+        cells += [_number(phase.h_g) for phase in report.phases]
+        table.add_row(printable(group.label), *cells[: len(names)])
+    return table
+
+
 def _comparison(audits: Sequence[Audit]) -> Table:
     reports = [audit.report for audit in audits]
     table = _score_table(
@@ -117,6 +133,9 @@ def _findings(audit: Audit) -> Table:
     sections = {
         "Excluded": _lines(audit.exclusions),
         "Stand out": [f"{name_episodes(unusual)}, by influence on H_G"] if unusual else [],
+        "Other route": [
+            f"{g.label}: {', '.join(g.other_route)}" for g in audit.by_operator if g.other_route
+        ],
         "Faults": _lines(audit.faults),
         "Idle start": [f"{name_episodes(idle)}: {LONG_IDLE_S:g} s or more"] if idle else [],
         "Cleaning": _lines(audit.repairs),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from geoentropy_ros.display.wording import printable as printable
+from geoentropy_ros.text import printable as printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -29,6 +29,11 @@ def console() -> "Console":
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
+def tell(text: object) -> None:
+    """Say something that is no result, on standard error."""
+    print(printable(text), file=sys.stderr)
+
+
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
@@ -43,7 +48,7 @@ def with_progress(items: Iterable[Item], total: int, label: str) -> Iterator[Ite
         if sys.stderr.isatty():
             yield from _with_bar(remaining, total - done, label)
         else:
-            print(f"{printable(label)}: {done} of {total}", file=sys.stderr)
+            tell(f"{label}: {done} of {total}")
             due = time.monotonic() + _LINE_PERIOD_S
 
 

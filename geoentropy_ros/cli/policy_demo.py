@@ -1,11 +1,10 @@
 """`geoentropy demo --policy`: from simulated demonstrations to a policy at work over ROS."""
 
-import sys
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from geoentropy_ros.cli.output import printable, with_progress
+from geoentropy_ros.cli.output import tell, with_progress
 from geoentropy_ros.datasets.formats import open_dataset
 from geoentropy_ros.datasets.recorded import episode_folders
 from geoentropy_ros.errors import needs_extra
@@ -27,21 +26,17 @@ def policy_demo(out: Path, episodes: int, seed: int) -> dict[str, Any]:
     data, checkpoint = out / "demonstrations", out / "policy"
     video = next(f for number in count(1) if not (f := out / f"trials_{number}.mp4").exists())
 
-    _say(f"1/3  Recording {episodes} demonstrations of a simulated UR5e lifting a cube")
+    tell(f"1/3  Recording {episodes} demonstrations of a simulated UR5e lifting a cube")
     missing = max(0, episodes - len(episode_folders(data)))
     list(
         with_progress(record_demonstrations(data, simulation, missing, seed), missing, "Recording")
     )
 
-    _say("2/3  Pretraining on geometric scenes, then fine-tuning")
+    tell("2/3  Pretraining on geometric scenes, then fine-tuning")
     plan = Plan(PRESETS["small"].with_changes(seed=seed))
-    train(open_dataset(data), checkpoint, plan, Reporter(_say, with_progress))
+    train(open_dataset(data), checkpoint, plan, Reporter(tell, with_progress))
 
-    _say(f"3/3  {TRIALS} trials on new placements: act_policy drives sim_arm over ROS")
+    tell(f"3/3  {TRIALS} trials on new placements: act_policy drives sim_arm over ROS")
     trials = run_ros_trials(checkpoint, simulation, TRIALS, seed, video)
     summary = summarise(list(with_progress(trials, TRIALS, "Trials")))
     return {**summary, "dataset": str(data), "checkpoint": str(checkpoint), "video": str(video)}
-
-
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)

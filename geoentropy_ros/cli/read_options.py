@@ -5,15 +5,13 @@ def info(path: Path, *, options: "ReadOptions") -> None:
     open_dataset(path, options)
 """
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from geoentropy_ros.cli.output import with_progress
+from geoentropy_ros.cli.shared_options import with_options
 from geoentropy_ros.errors import UserError
 
 if TYPE_CHECKING:
@@ -34,7 +32,7 @@ def _read_options(
     ] = None,
     split: Annotated[
         str,
-        _option("auto|none|gaps|returns|rests", "Where a long bag is cut into episodes."),
+        _option("METHOD", "Where a long bag is cut: auto, none, gaps, returns or rests."),
     ] = "auto",
     column: Annotated[
         list[str] | None,
@@ -80,17 +78,4 @@ def _pairs(option: str, texts: list[str], example: str) -> dict[str, str]:
     return pairs
 
 
-def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command these options in place of its parameter `options`, which receives them."""
-    shared = inspect.signature(_read_options).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        options = _read_options(**{name: given.pop(name) for name in shared})
-        command(**given, options=options)
-
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in parameters}
-    return run
+with_read_options = with_options(_read_options)

@@ -113,7 +113,7 @@ def open_recorded(root: Path, place: Path | None = None) -> Dataset:
         return counts, damage
 
     notes = tuple(
-        f"{count} more in {aside}/, which do not count"
+        f"{count} more in {aside}/, not counted"
         for aside in (RECORDING, DISCARDED, INTERRUPTED)
         if not below and (count := len(episode_folders(root, aside)))
     )

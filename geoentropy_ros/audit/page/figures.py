@@ -9,7 +9,7 @@ import numpy as np
 
 from geoentropy_ros.audit.findings import Audit
 from geoentropy_ros.audit.page.axis import Axis
-from geoentropy_ros.audit.page.thumbnails import Thumbnail, thumbnails
+from geoentropy_ros.audit.page.thumbnails import Thumbnail, clips, stills
 from geoentropy_ros.audit.report import EpisodeReport
 from geoentropy_ros.audit.scoreboard import CurvePoint, PhaseTransits
 from geoentropy_ros.entropy.guidance.band import Band
@@ -29,8 +29,9 @@ class Card:
 
     episode: EpisodeReport
     phase: int
-    pictures: Sequence[Thumbnail]
-    problem: str  # why there are none
+    pictures: Sequence[Thumbnail] = ()
+    videos: Sequence[Thumbnail] = ()  # if it stands out
+    problem: str = ""  # why there are none
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,10 @@ def _card(audit: Audit, episode: EpisodeReport, phases: Sequence[PhaseTransits])
         offsets = whole.pose.positions[during] - transit.waypoints[len(transit.waypoints) // 2]
         distances = np.nan_to_num(np.linalg.norm(offsets, axis=1), nan=np.inf)
         halfway = whole.pose.t[during[distances.argmin()]] if len(during) else transit.start_t
-        return Card(episode, index, thumbnails(whole, [halfway, transit.end_t]), "")
+        pictures = list(stills(whole, [halfway, transit.end_t]))
+        return Card(episode, index, pictures, list(clips(whole)) if episode.stands_out else ())
     except UserError as error:
-        return Card(episode, index, (), str(error))
+        return Card(episode, index, problem=str(error))
 
 
 def bundles(phases: Sequence[PhaseTransits], shown: Sequence[Card]) -> list[dict[str, Any]]:

@@ -17,10 +17,10 @@ from geoentropy_ros.audit.page import figures
 from geoentropy_ros.audit.page.axis import Axis
 from geoentropy_ros.audit.report import Score
 from geoentropy_ros.datasets.destination import check_replaceable
-from geoentropy_ros.display.wording import printable
 from geoentropy_ros.durable import write_text
 from geoentropy_ros.entropy.guidance.band import Band
 from geoentropy_ros.episodes.faults import LONG_IDLE_S
+from geoentropy_ros.text import printable
 
 _FOLDER = Path(__file__).parent
 

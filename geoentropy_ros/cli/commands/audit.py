@@ -1,14 +1,13 @@
 """`geoentropy audit`: the score of stored data sets."""
 
 import math
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from geoentropy_ros.cli.output import JsonOption, print_json, printable, with_progress
+from geoentropy_ros.cli.output import JsonOption, print_json, tell, with_progress
 from geoentropy_ros.cli.read_options import with_read_options
 from geoentropy_ros.errors import UserError
 
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from geoentropy_ros.entropy.guidance.band import Band
 
 _OWN_PARAMETERS = ("paths", "target_h_g", "html", "as_json")
+_GROUP_KEYS = ("scored", "h_g", "h_g_corrected", "interval", "straight_line_h_g", "phases")
 
 FrameOption = Annotated[
     str | None,
@@ -88,7 +88,7 @@ def audit(
 
         print_audits(audits, advice)
     if html:
-        print(f"Wrote {printable(html)}", file=sys.stderr)
+        tell(f"Wrote {html}")
     if failures:
         raise UserError("\n".join(failures))
 
@@ -131,11 +131,19 @@ def _advice(audit: "Audit", band: "Band | None", options: list[str]) -> list[str
 
 
 def _document(audit: "Audit", advice: list[str]) -> dict[str, object]:
+    from geoentropy_ros.audit.findings import Group
     from geoentropy_ros.audit.report import report_json
+
+    def group_json(group: Group) -> dict[str, object]:
+        score = report_json(replace(group.report, episodes=()))
+        brief = {key: score[key] for key in _GROUP_KEYS}
+        return {"name": group.label, **brief, "other_route": group.other_route}
 
     return {
         "path": str(audit.dataset.path),
         **report_json(audit.report),
+        "operators": list(map(group_json, audit.by_operator)),
+        "days": list(map(group_json, audit.by_day)),
         "dataset_notes": audit.dataset.notes,
         "advice": " ".join(advice) or None,
     }

@@ -1,7 +1,6 @@
 """`geoentropy curate`: a list of the episodes to train on."""
 
 import math
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from geoentropy_ros.cli.commands.audit import EventsOption, FrameOption
-from geoentropy_ros.cli.output import JsonOption, print_json, printable, with_progress
+from geoentropy_ros.cli.output import JsonOption, print_json, printable, tell, with_progress
 from geoentropy_ros.cli.read_options import with_read_options
 from geoentropy_ros.errors import UserError
 
@@ -55,7 +54,7 @@ def curate(
     check_destination(out)
     board = score_dataset(open_dataset(path, options), overrides, with_progress)
     if len(board) > _MANY_EPISODES:
-        print(f"Choosing among {len(board):,} episodes", file=sys.stderr)
+        tell(f"Choosing among {len(board):,} episodes")
     result = curation.curate(board, goal, str(path.resolve()))
     replaces = out.exists()
     write_episode_list(out, result.listing)

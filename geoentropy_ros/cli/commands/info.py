@@ -50,7 +50,10 @@ def _print(document: dict[str, Any], settings: dict[str, Any]) -> None:
     lines += [
         f"{role[0].upper()}{role[1:]}: {where}" for role, where in document["sources"].items()
     ]
-    lines += [f"Setting {name}: {value}" for name, value in settings.items()]
+    lines += [
+        f"Setting {name}: {(', '.join(value) or 'none') if isinstance(value, list) else value}"
+        for name, value in settings.items()
+    ]
     out.print("\n".join(map(printable, lines)))
     table = Table(
         Column("stream", overflow="fold"), Column("samples", justify="right"), box=box.SIMPLE_HEAD
