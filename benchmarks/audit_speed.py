@@ -11,17 +11,14 @@ import json
 import multiprocessing
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from machine import hardware
+from machine import Run, hardware, run
 
 TARGET_RATIO, TARGET_GROWTH = 5, 12
 CAMERAS, CAMERA_HZ = ("hand", "third_person"), 30
@@ -41,28 +38,6 @@ print(count)
 """
 
 
-class Run(NamedTuple):
-    wall_s: float
-    cpu_s: float
-    peak_mib: float
-    output: str
-
-    def __str__(self) -> str:
-        return f"{self.wall_s:7.2f} s, {self.cpu_s:7.2f} s of CPU, {self.peak_mib:5.0f} MiB"
-
-
-def run(*arguments: object) -> Run:
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"{command} failed.")
-    cpu_s = usage.ru_utime + usage.ru_stime
-    return Run(time.perf_counter() - start, cpu_s, usage.ru_maxrss / 1024, output)
-
-
 def audit(root: Path, episodes: int, *options: object) -> Run:
     result = run("-m", "geoentropy_ros", "audit", root, "--json", *options)
     if json.loads(result.output)["scored"] != episodes:
@@ -70,7 +45,7 @@ def audit(root: Path, episodes: int, *options: object) -> Run:
     return result._replace(output="")
 
 
-def record(root: Path, count: int, rate_hz: float, height: int, width: int) -> None:
+def record(root: Path, count: int, rate_hz: float, height: int, width: int, seed: int = 0) -> None:
     """Episodes of 4 to 5 s, with two cameras whose JPEGs are about as large as real ones."""
     import cv2
 
@@ -80,7 +55,7 @@ def record(root: Path, count: int, rate_hz: float, height: int, width: int) -> N
     from geoentropy_ros.episodes.episode import CameraTrack
     from geoentropy_ros.motion.pick_place import pick_and_place
 
-    rng, store = np.random.default_rng(0), Store(root, standard_profile(CAMERAS))
+    rng, store = np.random.default_rng(seed), Store(root, standard_profile(CAMERAS))
     coarse = rng.integers(0, 256, (height // 24, width // 24, 3), dtype=np.uint8)
     scene = cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
     for index in range(count):

@@ -7,17 +7,14 @@ timed after its imports, on images that are already in memory, in each of its tw
 import argparse
 import json
 import os
-import resource
 import subprocess
-import sys
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 
 import cv2
 import numpy as np
-from machine import hardware
+from machine import hardware, run
 
 from geoentropy_ros.datasets.recorded_writer import add_episode
 from geoentropy_ros.datasets.store import Store
@@ -44,13 +41,6 @@ def record(root: Path, images: np.ndarray, episodes: int) -> None:
             add_episode(store, Episode("", PoseTrack(t, np.outer(t, [0.1, 0, 0])), cameras=cameras))
 
 
-def ours(source: Path, out: Path) -> list[float]:
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "geoentropy_ros", "convert", source, out, "--to", "lerobot"]
-    subprocess.run(command, check=True, capture_output=True)
-    return [time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])]
-
-
 def theirs(python: str, *arguments: object) -> list[float]:
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "PYTHONPATH": "", "LD_LIBRARY_PATH": ""}
     command = [python, Path(__file__).with_name("convert_peer.py"), *map(str, arguments)]
@@ -69,7 +59,8 @@ def main() -> None:
         root, images = Path(scratch), footage(options.frames)
         np.save(root / "images.npy", images)
         record(root / "bags", images, options.episodes)
-        seconds = {"ours": ours(root / "bags", root / "ours")}
+        ours = run("-m", "geoentropy_ros", "convert", root / "bags", root / "ours", "--to=lerobot")
+        seconds = {"ours": [ours.wall_s, ours.cpu_s]}
         for way in ("default", "streaming"):
             arguments = (root / "images.npy", root / f"LeRobot, {way}", options.episodes, way)
             seconds[f"LeRobot, {way}"] = theirs(options.lerobot, *arguments)

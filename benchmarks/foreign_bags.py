@@ -7,14 +7,12 @@ compressed images at 30 Hz. Both sides run as whole processes, and their CPU tim
 """
 
 import json
-import resource
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from machine import hardware
+from machine import hardware, run
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
@@ -87,12 +85,6 @@ def write(path: Path, messages: list[Message]) -> Path:
     return path
 
 
-def cpu_s(*arguments: object) -> tuple[float, bytes]:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, done.stdout
-
-
 def main(episodes: int = 100) -> None:
     messages = recording(episodes)
     size_mb = sum(len(data) for _, _, data in messages) / 1e6
@@ -100,9 +92,9 @@ def main(episodes: int = 100) -> None:
     for name in ("sqlite3", "mcap", "ros1.bag"):
         with tempfile.TemporaryDirectory() as folder:
             path = write(Path(folder) / name, messages)
-            ours, output = cpu_s("-m", "geoentropy_ros", "audit", path, "--json")
-            assert json.loads(output)["scored"] == episodes
-            peer, _ = cpu_s("-c", PEER, path)
+            audit = run("-m", "geoentropy_ros", "audit", path, "--json")
+            assert json.loads(audit.output)["scored"] == episodes
+            ours, peer = audit.cpu_s, run("-c", PEER, path).cpu_s
         print(f"{name:9} audit {ours:5.2f} s   rosbags {peer:5.2f} s   {peer / ours:.1f}×")
 
 

@@ -2,7 +2,37 @@
 
 import os
 import platform
+import subprocess
+import sys
+import tempfile
+import time
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    peak_mib: float
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.wall_s:7.2f} s, {self.cpu_s:7.2f} s of CPU, {self.peak_mib:5.0f} MiB"
+
+
+def run(*arguments: object) -> Run:
+    """Run Python with these arguments. Its peak memory counts from that of this process."""
+    start = time.perf_counter()
+    command = [sys.executable, *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as errors:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as child:
+            output = child.stdout.read()
+            _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            errors.seek(0)
+            sys.exit(f"{command} failed:\n{errors.read()}")
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Run(time.perf_counter() - start, cpu_s, usage.ru_maxrss / 1024, output)
 
 
 def hardware() -> str:
