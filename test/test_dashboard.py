@@ -167,6 +167,17 @@ def test_a_decided_take_has_no_provisional_score():
     assert not replace(board, activity=IDLE).provisional
 
 
+def test_a_figure_that_wavers_is_told_once():
+    def board(hertz, centimetres, camera="/cam/1"):
+        problem, prompt = f"{camera}: it runs at {hertz} Hz.", f"Return ({centimetres} cm away)."
+        return Board(activity=replace(IDLE, problems=(problem,), prompt=prompt))
+
+    assert not list(changes(board(12, 30), board(13.5, 9)))
+    assert list(changes(board(12, 30), board(12, 9, "/cam/2"))) == [
+        "PROBLEM: /cam/2: it runs at 12 Hz."
+    ]
+
+
 def test_each_change_is_one_line():
     board = full_board()
     warning = msg.Verdict(episode="7", outcome="failed", attention=True, text="No grasp.")

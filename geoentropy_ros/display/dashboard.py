@@ -20,6 +20,7 @@ from geoentropy_ros.display import advice, digits, wording
 from geoentropy_ros.display.board import Board
 from geoentropy_ros.display.curve import curve
 from geoentropy_ros.display.painter import Painter
+from geoentropy_ros.text import printable
 
 if TYPE_CHECKING:
     from geoentropy_ros.msg import Entropy, Guidance, PhaseEntropy, Verdict
@@ -110,7 +111,7 @@ def summary(board: Board) -> RenderableType:
 
 def _text(text: str, style: str = "") -> Text:
     """The only way in for what a message says: no markup, no control characters."""
-    return Text(wording.printable(text), style)
+    return Text(printable(text), style)
 
 
 def _one_line(text: Text) -> Text:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from rich.console import Console
 
 from geoentropy_ros.display import advice, wording
 from geoentropy_ros.display.board import Activity, Board
+from geoentropy_ros.text import printable
 
 if TYPE_CHECKING:
     from geoentropy_ros.msg import Entropy, Guidance, PhaseEntropy
@@ -21,7 +23,7 @@ class Lines:
 
     def show(self, board: Board) -> None:
         for line in changes(self._shown, board):
-            self._console.out(wording.printable(line), highlight=False)
+            self._console.out(printable(line), highlight=False)
         self._shown = board
 
     def close(self) -> None:
@@ -41,7 +43,8 @@ def changes(old: Board, new: Board) -> Iterator[str]:
         yield from (line for line in _guidance(new.guidance, new.dataset) if line not in said)
     if new.verdict and new.verdict is not old.verdict:
         yield ("ATTENTION: " if new.verdict.attention else "") + new.verdict.text
-    yield from (f"PROBLEM: {problem}" for problem in new.problems if problem not in old.problems)
+    told = set(map(wording.without_figures, old.problems))
+    yield from (f"PROBLEM: {p}" for p in new.problems if wording.without_figures(p) not in told)
     if old.problems and not new.problems:
         yield "All problems are gone."
 
@@ -53,8 +56,13 @@ def _activity_changes(old: Activity | None, new: Activity) -> Iterator[str]:
         yield f"Recording episode {new.episode}"
     elif not new.recording and (old is None or old.recording):
         yield f"Not recording; next is episode {new.episode}"
-    if new.prompt and (old is None or old.prompt != new.prompt):
+    if new.prompt and (old is None or _gist(old.prompt) != _gist(new.prompt)):
         yield new.prompt
+
+
+def _gist(prompt: str) -> str:
+    """Without what is in brackets, such as the distance of a moving arm."""
+    return re.sub(r" \(.*?\)", "", prompt)
 
 
 def _guidance(guidance: Guidance, dataset: str) -> list[str]:

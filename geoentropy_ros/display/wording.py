@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,9 @@ if TYPE_CHECKING:
 UNDEFINED = "--"
 
 
-def printable(text: object) -> str:
-    """Return `text` on one line, spelling out the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+def without_figures(text: str) -> str:
+    """What a problem is, less the measurements in it, which change from moment to moment."""
+    return re.sub(r"(?<![\w/])[-+]?\d[\d.]*", "", text)
 
 
 def number(value: float, sign: str = "-") -> str:

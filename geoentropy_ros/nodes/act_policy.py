@@ -24,6 +24,7 @@ from geoentropy_ros.control.loop import HOLD_S, ControlLoop, Reading
 from geoentropy_ros.control.operator import Operator
 from geoentropy_ros.control.runner import PolicyRunner
 from geoentropy_ros.control.senses import Senses
+from geoentropy_ros.display.wording import without_figures
 from geoentropy_ros.episodes.profile import load_profile
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.msg import PolicyStatus
@@ -251,8 +252,7 @@ class ActPolicy(Node):
             problems=problems,
         )
         self._status.publish(status)
-        # Problems that differ only in their figures are not told again.
-        told = (mode, reason, *(problem[:30] for problem in problems))
+        told = (mode, reason, *map(without_figures, problems))
         if told != self._told:
             self._told = told
             self.get_logger().info("\n  ".join([f"{status.mode.upper()} {reason}", *problems]))

@@ -7,7 +7,7 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from geoentropy_ros.display import wording
+from geoentropy_ros.text import printable
 
 DEFAULT_FRAME = "base_link"  # the fixed frame of config/collect.rviz
 MAX_TEXT_LENGTH = 60
@@ -54,7 +54,7 @@ class Sheet:
         height_m: float = TEXT_M,
     ) -> None:
         # RViz draws text byte by byte, and only ASCII comes out right.
-        words = wording.printable(words[:MAX_TEXT_LENGTH]).encode("ascii", "replace").decode()
+        words = printable(words[:MAX_TEXT_LENGTH]).encode("ascii", "replace").decode()
         if words.strip():
             marker = self._add(
                 namespace, colour, position, type=Marker.TEXT_VIEW_FACING, text=words

@@ -15,7 +15,6 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from geoentropy_ros.display.wording import printable
 from geoentropy_ros.episodes.config import dump_config
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.errors import UserError
@@ -30,6 +29,7 @@ from geoentropy_ros.nodes.processes import Processes
 from geoentropy_ros.nodes.sim_topics import RESET_SERVICE, SUCCEEDED
 from geoentropy_ros.nodes.spin import command_node
 from geoentropy_ros.sensing.keyboard import Keyboard
+from geoentropy_ros.text import printable
 
 _POLL_S, _BEAT_S = 0.01, 0.1
 _QUIET_S = 0.7  # after a key or a motion; a held key repeats sooner

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from geoentropy_ros.cli.output import JsonOption, print_json
+from geoentropy_ros.cli.output import JsonOption, print_json, tell
 from geoentropy_ros.errors import UserError
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def check(
     is_offered = gripper is None and not as_json and sys.stdin.isatty() and sys.stderr.isatty()
     inputs = Inputs(profile)
     ranges: dict[str, GripperRange | None] = {}
-    print(f"Listening to {len(inputs.streams)} topic(s)...", file=sys.stderr)
+    tell(f"Listening to {len(inputs.streams)} topic(s)...")
     with listening(inputs) as take:
         checkup = Checkup(inputs, take)
         checkup.wait_for_drivers(wait)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from geoentropy_ros.cli.commands.audit import FrameOption
-from geoentropy_ros.cli.output import JsonOption, print_json, printable
+from geoentropy_ros.cli.output import JsonOption, print_json, printable, tell
 from geoentropy_ros.errors import UserError
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def demo(
         try:
             report = _run(collector, replay, out, Path(scratch, "report.json"), rviz=not as_json)
         except KeyboardInterrupt:
-            print(f"Stopped. The saved episodes are in {printable(out)}", file=sys.stderr)
+            tell(f"Stopped. The saved episodes are in {out}")
             raise
     picture = _draw(out)
     if as_json:
