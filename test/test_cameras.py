@@ -5,9 +5,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from feeding import Rig
 from signals import pick_place
 
 from geoentropy_ros.collection.cameras import CameraWatch
+from geoentropy_ros.episodes.encoding import standard_profile
 from geoentropy_ros.episodes.episode import CameraTrack
 
 EPISODE = pick_place(0, rate_hz=10)
@@ -40,6 +42,14 @@ def test_a_knocked_camera_is_named_once(left, top, share):
         f"front: the camera has moved since episode 0, by {share} of the picture"
     ]
     assert watch.moves(filmed(2, left=left, top=top)) == []
+
+
+def test_a_move_between_two_runs_is_in_the_first_verdict(tmp_path):
+    for number, left in enumerate((0, 12)):
+        rig = Rig(tmp_path, standard_profile(["front"]))
+        rig.record(filmed(number, left=left))
+        rig.session.close()
+    assert "front: the camera has moved since episode 0" in rig.verdicts[0].text
 
 
 def test_objects_light_and_a_wrist_camera_are_no_move():
