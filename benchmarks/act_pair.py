@@ -15,6 +15,8 @@ import numpy as np
 
 from geoentropy_ros.policy.presets import PRESETS, Preset
 
+_WARM_UP_ROUNDS = 3
+
 Ask = Callable[..., tuple[object, list[float]]]
 
 
@@ -52,11 +54,11 @@ def timed(work: Callable[[], Any]) -> tuple[Any, np.ndarray]:
 
 
 def take_turns(ours: Callable[[], object], theirs: Callable[[], list], rounds: int) -> np.ndarray:
-    """Median wall and CPU seconds, ours and then theirs, after a round to warm up."""
+    """Median wall and CPU seconds, ours and then theirs, once both sides' memory has settled."""
     seconds = []
-    for _ in range(rounds + 1):
+    for _ in range(_WARM_UP_ROUNDS + rounds):
         _, own = timed(ours)
         time.sleep(0.02)  # idle worker threads spin for a moment, and would take the other's core
         seconds.append([own, theirs()])
         time.sleep(0.02)
-    return np.median(seconds[1:], axis=0)
+    return np.median(seconds[_WARM_UP_ROUNDS:], axis=0)
