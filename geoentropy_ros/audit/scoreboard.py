@@ -24,8 +24,7 @@ from geoentropy_ros.audit.summary import (
     summarise,
     summarise_transit,
 )
-from geoentropy_ros.datasets.dataset import Dataset
-from geoentropy_ros.datasets.dataset import Progress as Progress
+from geoentropy_ros.datasets.dataset import Dataset, Progress
 from geoentropy_ros.episodes.episode import Episode, UnreadableEpisode
 from geoentropy_ros.episodes.settings import EventKind, Frame, Settings
 from geoentropy_ros.episodes.transits import Transit

@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from geoentropy_ros.audit.scoreboard import Progress
-from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.cache import cache_path
+from geoentropy_ros.datasets.dataset import Dataset, Progress, no_progress
 from geoentropy_ros.episodes.episode import Episode
 from geoentropy_ros.episodes.profile import Profile
 from geoentropy_ros.errors import UserError
@@ -20,7 +20,6 @@ from geoentropy_ros.experiments.training_data import (
     read_training_data,
     survey,
 )
-from geoentropy_ros.policy.cache import cache_path
 from geoentropy_ros.policy.checkpoint import RECORD_FILE, Run
 from geoentropy_ros.policy.presets import Preset
 from geoentropy_ros.policy.team import Team, join_team
@@ -54,7 +53,7 @@ class Reporter:
     """How a run shows what it does. By default it shows nothing."""
 
     say: Callable[[str], None] = lambda text: None
-    progress: Progress = lambda items, total, label: items
+    progress: Progress = no_progress
 
 
 def train(dataset: Dataset, out: Path, plan: Plan, reporter: Reporter | None = None) -> Run | None:

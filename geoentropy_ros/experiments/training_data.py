@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from geoentropy_ros.audit.scoreboard import Progress, Scoreboard
+from geoentropy_ros.audit.scoreboard import Scoreboard
 from geoentropy_ros.audit.summary import summarise
-from geoentropy_ros.datasets.dataset import Dataset
+from geoentropy_ros.datasets.dataset import Dataset, Progress
 from geoentropy_ros.episodes.cleaning import clean_track
 from geoentropy_ros.episodes.config import suggest
 from geoentropy_ros.episodes.episode import Episode

@@ -18,6 +18,7 @@ from std_srvs.srv import Trigger
 
 from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
+from geoentropy_ros.cache import cache_path
 from geoentropy_ros.collection.controls import Controls
 from geoentropy_ros.collection.resume import resume_board
 from geoentropy_ros.collection.session import Session
@@ -34,7 +35,6 @@ from geoentropy_ros.nodes import messages, topics
 from geoentropy_ros.nodes.diagnostics import diagnostics_message
 from geoentropy_ros.nodes.spin import declare, run_node
 from geoentropy_ros.nodes.subscriptions import Subscriptions
-from geoentropy_ros.policy.cache import cache_path
 from geoentropy_ros.sensing.health import DISCOVERY_S, Finding, Level
 from geoentropy_ros.sensing.inputs import Arrivals
 from geoentropy_ros.srv import MarkEpisode

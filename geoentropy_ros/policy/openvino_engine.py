@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from geoentropy_ros.cache import cache_path
 from geoentropy_ros.errors import UserError
-from geoentropy_ros.policy.cache import cache_path
 from geoentropy_ros.policy.inference import Engine, probe_inputs
 from geoentropy_ros.policy.spec import PolicySpec
 

@@ -2,14 +2,12 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
-from itertools import chain
 
-import av
 import cv2
 import numpy as np
 
 from geoentropy_ros.episodes.episode import Episode
+from geoentropy_ros.episodes.video import write_mp4
 
 _SHEET_STEPS = 4
 _TILE_PX = {"sheet": (128, 240), "video": (384, 480)}  # least and greatest height of a picture
@@ -37,14 +35,7 @@ def sheet_png(episodes: Iterable[Episode]) -> bytes:
 def video_mp4(episodes: Iterable[Episode], rate_hz: float) -> bytes:
     """The episodes one after another, in real time, with the cameras side by side."""
     pictures = (picture for episode in episodes for picture in _pictures(episode, rate_hz))
-    first, file = next(pictures), io.BytesIO()
-    with av.open(file, "w", "mp4") as video:
-        rate = Fraction(rate_hz).limit_denominator(1001)
-        stream = video.add_stream("h264", rate=rate, options={"preset": "veryfast"})
-        stream.height, stream.width = first.shape[:2]
-        for picture in chain([first], pictures):
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
-        video.mux(stream.encode())
+    write_mp4(file := io.BytesIO(), pictures, rate_hz, {"preset": "veryfast"})
     return file.getvalue()
 
 

@@ -1,7 +1,6 @@
 """`geoentropy pilot`: find the H_G band that suits a task, from one data set and some trials."""
 
 import shlex
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +9,7 @@ import typer
 
 from geoentropy_ros.cli.commands import trials
 from geoentropy_ros.cli.commands.audit import EventsOption, FrameOption
-from geoentropy_ros.cli.output import JsonOption, print_json, printable, with_progress
+from geoentropy_ros.cli.output import JsonOption, print_json, printable, tell, with_progress
 from geoentropy_ros.cli.read_options import with_read_options
 from geoentropy_ros.errors import needs_extra
 
@@ -79,7 +78,7 @@ def train(
 
     plan, reporter = (
         training.Plan(recipe),
-        training.Reporter(lambda text: print(printable(text), file=sys.stderr), with_progress),
+        training.Reporter(tell, with_progress),
     )
     for level in made.levels:
         subset = replace(options, episodes=level.episode_list(folder))

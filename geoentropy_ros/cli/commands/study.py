@@ -1,13 +1,12 @@
 """`geoentropy study`: run a grid of simulated experiments, and report on it."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from geoentropy_ros.cli.output import printable
+from geoentropy_ros.cli.output import printable, tell
 from geoentropy_ros.errors import UserError
 
 study = typer.Typer(help="Run grids of simulated experiments.", no_args_is_help=True)
@@ -60,11 +59,11 @@ def run(
 
     root.mkdir(parents=True, exist_ok=True)
     check_replaceable(table, "format_version,", "a study's table")
-    print(f"Jobs left: {len(left)}.", file=sys.stderr)
+    tell(f"Jobs left: {len(left)}.")
     with runner.open_executor(scheduler, jobs or len(os.sched_getaffinity(0))) as executor:
         for number, (job, cause) in enumerate(runner.run_jobs(left, root, executor), 1):
             ending = f"FAILED: {job}. {cause}" if cause else f"done: {job}"
-            print(printable(f"{number} of {len(left)} {ending}"), file=sys.stderr)
+            tell(f"{number} of {len(left)} {ending}")
             failures += bool(cause)
             save()
     if save():

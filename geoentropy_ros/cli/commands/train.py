@@ -1,14 +1,13 @@
 """`geoentropy train`: an ACT policy from a data set."""
 
 import re
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from geoentropy_ros.cli.output import JsonOption, print_json, printable, with_progress
+from geoentropy_ros.cli.output import JsonOption, print_json, printable, tell, with_progress
 from geoentropy_ros.cli.read_options import with_read_options
 from geoentropy_ros.errors import UserError, needs_extra
 
@@ -75,7 +74,7 @@ def train(
         data,
         out,
         plan,
-        training.Reporter(lambda text: print(printable(text), file=sys.stderr), with_progress),
+        training.Reporter(tell, with_progress),
     )
     if run and as_json:
         print_json(run.model_dump(mode="json"))
