@@ -1,5 +1,6 @@
 """The scoreboard of a data set that is carried on, without reading every bag at every start."""
 
+import os
 import pickle
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,7 +29,9 @@ def resume_board(dataset: Dataset, cache: Path, progress: Progress) -> Scoreboar
 
     known: dict[object, EpisodeSummary] = {}
     with suppress(Exception), cache.open("rb") as file:  # a damaged pickle can raise anything
-        known = pickle.load(file) if pickle.load(file) == maker else {}
+        # A pickle can run code, so one that another user of a shared cache wrote is not read.
+        if os.fstat(file.fileno()).st_uid == os.getuid() and pickle.load(file) == maker:
+            known = pickle.load(file)
     unread = [i for i, key in keys.items() if key not in known]
     read = score_dataset(replace(dataset, ids=unread), progress=progress)
     summaries = {key: known.get(key) or read.summary(i) for i, key in keys.items()}
