@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 
 import av
@@ -103,3 +104,9 @@ def test_a_missing_osmesa_is_explained(geoentropy, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco.osmesa", None)
     assert "libosmesa6" in geoentropy("sim", "record", tmp_path / "out")[2]
     assert geoentropy("sim", "eval", "scripted", "--trials", 1)[0] == 0
+
+
+def test_a_process_that_used_the_cameras_ends_quietly():
+    script = "from geoentropy_ros.sim.simulation import Simulation; (s := Simulation()).images()"
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert b"Traceback" not in ended.stderr

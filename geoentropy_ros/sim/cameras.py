@@ -20,13 +20,11 @@ class Cameras:
 
     def __init__(self, model: mujoco.MjModel, max_size: int) -> None:
         self._model, self.max_size = model, max_size
-        gl = _gl_context(max_size)
-        # Only the finaliser keeps it: MuJoCo 3 prints a traceback for one that outlives its module.
-        self._gl = weakref.proxy(gl)
+        self._gl = _gl_context(max_size)
         self._gl.make_current()
         model.vis.global_.offwidth = model.vis.global_.offheight = max_size
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        weakref.finalize(self, _free, gl, self._context)
+        weakref.finalize(self, _free, self._gl, self._context)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene, self._options = mujoco.MjvScene(model, _MAX_GEOMS), mujoco.MjvOption()
         self._view = mujoco.MjvCamera()
@@ -62,4 +60,9 @@ def _gl_context(size: int) -> Any:
             "The simulated cameras need the OSMesa library, which did not load. "
             "Install it with: sudo apt install libosmesa6"
         ) from error
-    return GLContext(size, size)
+
+    class Context(GLContext):  # type: ignore[misc]
+        def __del__(self) -> None:
+            """`_free` has done it. MuJoCo 3 would try again at exit, and print a traceback."""
+
+    return Context(size, size)
