@@ -6,7 +6,7 @@ the same but for rounding. cuDNN does this by itself; torch on a CPU does not.
 """
 
 import math
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ _FROM_POINTS = np.array(
 _POINTS = 36
 _MIN_TILES = 32  # with fewer, mapping the kernel costs more than the products save
 _MIN_DENSE_CHANNELS = 128  # with fewer, dense maps do
+_MIN_STRIP_TILES = 1000  # with fewer, the many small steps do
 _GROUP_BYTES = 6 << 20  # images are taken a few at a time, so that their points stay in the cache
 
 
@@ -48,7 +49,10 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 def convolve_densely(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """The same in gathers and dense products, which OpenVINO runs well."""
     images, channels, height, width = map(int, x.shape)
-    if images * _tiles(height, width) < _MIN_TILES or channels < _MIN_DENSE_CHANNELS:
+    tiles_in_all, is_narrow = images * _tiles(height, width), channels < _MIN_DENSE_CHANNELS
+    if is_narrow and tiles_in_all >= _MIN_STRIP_TILES and height % 4 == 0:
+        return _convolve_strips(x, weight, bias)
+    if is_narrow or tiles_in_all < _MIN_TILES:
         return functional.conv2d(x, weight, bias, padding=1)
     count = images * height * width
     margins = [(0, 0), (1, 1 + -height % 4), (1, 1 + -width % 4)]
@@ -64,6 +68,23 @@ def convolve_densely(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     rows = (_squared(_FROM_POINTS) @ products.view(_POINTS, -1)).view(-1, channels)
     rows = rows.index_select(0, torch.tensor(targets)) + bias
     return rows.view(images, -1, channels).transpose(1, 2).reshape(images, channels, height, width)
+
+
+def _convolve_strips(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """The maps along the height alone, which save half and move far less memory."""
+    images, channels, height, width = map(int, x.shape)
+    taps = torch.tensor(_TO_POINTS).float().view(6, 1, 1, 6, 1).repeat(1, channels, 1, 1, 1)
+    kernels = torch.einsum("py,oiyx->poix", torch.tensor(_KERNEL_TO_POINTS).float(), weight)
+    products = []
+    for point in range(6):
+        strips = functional.conv2d(x, taps[point], None, (4, 1), (1, 0), groups=channels)
+        offset = bias if point == 1 else None  # every output takes this point once
+        products.append(functional.conv2d(strips, kernels[point, :, :, None], offset, 1, (0, 1)))
+    terms = (
+        [k * y for k, y in zip(row, products, strict=True) if k] for row in _FROM_POINTS.tolist()
+    )
+    rows = torch.cat([reduce(torch.add, each) for each in terms], dim=3)
+    return rows.permute(0, 2, 3, 1).reshape(images, height, width, channels).permute(0, 3, 1, 2)
 
 
 def _kernel(weight: Tensor) -> Tensor:
