@@ -6,7 +6,7 @@ grid:
   task: stack
   detour: 0/0 + 0.05/0 + 0.15/0
   # 3.1 is the H_G of 0.05/0, the paper's best setting for 100 demonstrations, in the tool frame.
-  # Put the diversity study's peak in its place once that is known.
+  # It also lies on the flat top of our diversity study at that size.
   subset: [random, 3.1, lowest]
   init: scratch
   seed: [101, 102, 103]
