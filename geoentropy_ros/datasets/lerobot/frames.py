@@ -40,7 +40,7 @@ def video_frames(path: Path, times: Sequence[float], fps: float) -> Iterator[np.
                     video.seek(int((wanted + half / 2) / (stream.time_base or 1)), stream=stream)
                     decoded = video.decode(stream)
                 while at < wanted - half and (frame := next(decoded, None)):
-                    at, image = frame.time, None
+                    at, image = frame.time or 0.0, None
                 if not abs(at - wanted) <= half or frame is None:
                     raise UserError(f"{path} has no frame at {wanted:.3f} s.")
                 if image is None:
