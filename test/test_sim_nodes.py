@@ -18,6 +18,8 @@ from geoentropy_ros.errors import UserError
 from geoentropy_ros.nodes import topics
 from geoentropy_ros.nodes.sim_topics import SimTopics
 
+COMMANDS = ("/commanded_pose", "/commanded_gripper")
+
 
 def test_keys_move_the_simulated_arm_and_the_episode_holds_all_that_training_needs(
     ros_node, tmp_path
@@ -30,21 +32,21 @@ def test_keys_move_the_simulated_arm_and_the_episode_holds_all_that_training_nee
     statuses = []
     topics.STATUS.subscribe(ros_node, statuses.append)
 
-    def hold_left_until(y):
-        def press():
-            os.write(keyboard, b"\x1b[D")
-            return statuses and statuses[-1].hand[1] > y
+    def is_collected(topic):
+        return "collector" in [s.node_name for s in ros_node.get_subscriptions_info_by_topic(topic)]
 
-        spin_until(ros_node, press, 90)
+    def press_left():
+        os.write(keyboard, b"\x1b[D")
+        return statuses and statuses[-1].hand[1] > 0.15
 
     with (
         start_node("sim_arm", robot="sim_xarm7", size=48),
         start_node("sim_teleop", popen, robot="sim_xarm7"),
         start_node("collector", robot="sim_xarm7", dataset=str(tmp_path)),
     ):
-        hold_left_until(0.01)
+        spin_until(ros_node, lambda: all(map(is_collected, COMMANDS)), 60)
         spin_until(ros_node, lambda: call(ros_node, "start").success)
-        hold_left_until(statuses[-1].hand[1] + 0.15)
+        spin_until(ros_node, press_left, 90)
         os.write(keyboard, b"g")
         end = statuses[-1].duration + 2
         spin_until(ros_node, lambda: statuses[-1].duration > end)
@@ -56,6 +58,7 @@ def test_keys_move_the_simulated_arm_and_the_episode_holds_all_that_training_nee
     np.testing.assert_allclose(
         episode.pose.positions[-1], episode.commanded_pose.positions[-1], atol=0.01
     )
+    assert episode.pose.positions[-1, 1] - episode.pose.positions[0, 1] > 0.1
     assert episode.gripper.closure[-1] > 0.9
     assert episode.commanded_gripper.closure[-1] == 1
     assert {name: next(c.read([0])).shape for name, c in episode.cameras.items()} == dict.fromkeys(
