@@ -100,7 +100,7 @@ def test_replay_gives_the_same_result_at_any_speed(ros_node, tmp_path):
     for speed in (8.0, 1e6):
         with (
             start_node("collector", dataset=str(tmp_path / str(speed))),
-            start_node("replay", episodes=3, speed=speed, wait=60.0) as replay,
+            start_node("replay", episodes=3, speed=speed, wait=60.0, listen=0) as replay,
         ):
             spin_until(ros_node, lambda: replay.poll() is not None, 90)
         assert replay.returncode == 0
@@ -131,5 +131,5 @@ def test_the_operator_changes_mid_run_and_a_stall_is_reported(ros_node, tmp_path
 
 def test_replay_refuses_to_play_beside_a_robot(ros_node):
     Arm(ros_node)
-    with start_node("replay", {"stderr": subprocess.PIPE, "text": True}, wait=3.0) as replay:
+    with start_node("replay", {"stderr": subprocess.PIPE, "text": True}, wait=0.0) as replay:
         assert "a robot may be running here" in replay.communicate(timeout=60)[1]

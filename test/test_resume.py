@@ -12,7 +12,7 @@ from geoentropy_ros.datasets.recorded import open_recorded
 def test_only_what_has_changed_is_read_again_and_the_score_is_the_audits(tmp_path, monkeypatch):
     monkeypatch.setattr(resume, "_WORTH_KEEPING", 1)
     root = shutil.copytree(Path(__file__).with_name("stored") / "v1/dataset", tmp_path / "data")
-    cache = tmp_path / "cache" / "summaries"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
     def read_at_start():
         read = []
@@ -21,7 +21,7 @@ def test_only_what_has_changed_is_read_again_and_the_score_is_the_audits(tmp_pat
             read.extend(dataset.ids)
             return dataset
 
-        report = resume.resume_board(open_recorded(root), cache, progress).report()
+        report = resume.resume_board(open_recorded(root), progress).report()
         assert repr(report) == repr(audit(root))
         return "".join(read)
 
@@ -34,6 +34,7 @@ def test_only_what_has_changed_is_read_again_and_the_score_is_the_audits(tmp_pat
     assert (read_at_start(), read_at_start()) == ("19", "")
     edit("dataset.yaml", "waypoints: 50", "waypoints: 20")
     assert read_at_start() == "0129"
+    (cache,) = tmp_path.glob("cache/*/summaries/*")
     cache.write_bytes(cache.read_bytes()[:-99])
     assert read_at_start() == "0129"
     next(root.glob("episodes/000002/*.mcap")).write_bytes(b"")

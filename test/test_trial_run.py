@@ -36,12 +36,15 @@ class Operator:
         self.rig, self.keyboard, self.process = rig, keyboard, process
         self.screen, self._read_to = b"", 0
 
+    def read_screen(self):
+        while not self.keyboard.closed and select.select([self.keyboard], [], [], 0)[0]:
+            self.screen += os.read(self.keyboard.fileno(), 4096)
+        return self.screen
+
     def press(self, key):
         def is_offered():
-            while select.select([self.keyboard], [], [], 0)[0]:
-                self.screen += os.read(self.keyboard.fileno(), 4096)
             assert self.process.poll() is None
-            return f"[{key}]".encode() in self.screen[self._read_to :]
+            return f"[{key}]".encode() in self.read_screen()[self._read_to :]
 
         spin_until(self.rig.node, is_offered, 60)
         self._read_to = len(self.screen)
@@ -75,7 +78,7 @@ def operator_of(rig, folder):
             process.wait(60)
         finally:
             process.kill()
-            print(operator.screen.decode())
+            print(operator.read_screen().decode())
 
 
 def plan_one_round(rig, root, speeds):

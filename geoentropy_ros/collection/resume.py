@@ -11,6 +11,7 @@ import numpy as np
 
 from geoentropy_ros.audit.scoreboard import Scoreboard, score_dataset
 from geoentropy_ros.audit.summary import EpisodeSummary
+from geoentropy_ros.cache import cache_path
 from geoentropy_ros.datasets.dataset import Dataset, Progress
 from geoentropy_ros.datasets.recorded import MANIFEST_FILE, episode_folders
 
@@ -19,9 +20,9 @@ _SCORING_CODE = ("audit", "datasets", "entropy", "episodes")
 _Stamp = tuple[tuple[str, int, int], ...]
 
 
-def resume_board(dataset: Dataset, cache: Path, progress: Progress) -> Scoreboard:
+def resume_board(dataset: Dataset, progress: Progress | None = None) -> Scoreboard:
     """An episode is read anew once its files, the data set's settings or our code have changed."""
-    package = Path(__file__).parents[1]
+    package, cache = Path(__file__).parents[1], cache_path("summaries", dataset.path.resolve())
     code = [file for name in _SCORING_CODE for file in (package / name).rglob("*.py")]
     maker = np.__version__, _stamp(code), (dataset.path / MANIFEST_FILE).read_bytes()
     folders = episode_folders(dataset.path)

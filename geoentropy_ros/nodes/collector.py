@@ -18,7 +18,6 @@ from std_srvs.srv import Trigger
 
 from geoentropy_ros.audit.report import Preview, Report
 from geoentropy_ros.audit.scoreboard import Scoreboard
-from geoentropy_ros.cache import cache_path
 from geoentropy_ros.collection.controls import Controls
 from geoentropy_ros.collection.resume import resume_board
 from geoentropy_ros.collection.session import Session
@@ -122,7 +121,7 @@ class Collector(Node):
         except OSError as error:
             log.warning(f"An unfinished episode stays as it is for now: {error.strerror}.")
         dataset = open_recorded(store.root)
-        board = resume_board(dataset, cache_path("summaries", store.root), self._progress)
+        board = resume_board(dataset, self._progress)
         log.info(f"Recording into {store.root}, which holds {len(dataset)} episodes.")
         return board
 

@@ -24,12 +24,12 @@ from geoentropy_ros.nodes import topics
 from geoentropy_ros.nodes.spin import Done, declare, run_node
 from geoentropy_ros.nodes.subscriptions import load_message_type
 from geoentropy_ros.nodes.transport import make_room_for_images
+from geoentropy_ros.sensing.health import DISCOVERY_S
 from geoentropy_ros.srv import MarkEpisode
 
 _TICK_S = 0.005
 _PAUSE_S = 1.0  # between episodes, in the data's time
 _MATCH_S = 10.0  # how long a collector may take to subscribe
-_DISCOVERY_S = 1.5
 _BURST = 500  # messages per tick at most, so that no speed overruns a subscriber
 _ANSWER_S = 120.0
 _Steps = Iterator[None]  # work that yields whenever it has to wait
@@ -43,13 +43,14 @@ class Replay(Node):
         seed = declare(self, "seed", 0, "Seed of the generated demonstrations.")
         self._speed = declare(self, "speed", 1.0, "Seconds of data per second.")
         self._wait_s = declare(self, "wait", 5.0, "Seconds to wait for a collector.")
+        listen_s = declare(self, "listen", DISCOVERY_S, "Seconds to listen for a robot first.")
         if not self._speed > 0 or count < 0 or seed < 0:
             raise UserError("'speed' must be above 0, and 'episodes' and 'seed' not below it.")
         self._mark = self.create_client(MarkEpisode, topics.MARK_SERVICE)
         self._clock_publisher = self.create_publisher(Clock, "/clock", 10)
         self._robot: dict[str, Publisher] = {}
         self._has_collector = False
-        self._heard_all_at = time.monotonic() + _DISCOVERY_S
+        self._heard_all_at = time.monotonic() + listen_s
         self._now_ns = time.time_ns()
         if source:
             episodes = self._readable(open_dataset(Path(source).expanduser()), count)

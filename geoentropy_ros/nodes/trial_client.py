@@ -28,6 +28,7 @@ from geoentropy_ros.nodes.caller import Caller
 from geoentropy_ros.nodes.processes import Processes
 from geoentropy_ros.nodes.sim_topics import RESET_SERVICE, SUCCEEDED
 from geoentropy_ros.nodes.spin import command_node
+from geoentropy_ros.sensing.health import DISCOVERY_S
 from geoentropy_ros.sensing.keyboard import Keyboard
 from geoentropy_ros.text import printable
 
@@ -93,6 +94,7 @@ class TrialClient:
         self._caller.until(lambda: self._status.mode, _NO_STOP)
         if self._status.mode == PolicyStatus.DRY_RUN:
             raise UserError("act_policy is in a dry run, which only draws. Start it without.")
+        self._caller.wait(DISCOVERY_S)  # the collector has yet to find the arm and the policy
 
     def say(self, text: str) -> None:
         print("\n".join(map(printable, text.split("\n"))), flush=True)

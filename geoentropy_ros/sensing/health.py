@@ -13,7 +13,9 @@ from geoentropy_ros.sensing.inputs import Inputs
 from geoentropy_ros.sensing.streams import MAX_SKEW_NS, Stream
 
 SILENCE_S = 1.0
-DISCOVERY_S = 2.0  # how long a running node may take to be found
+# How long a running node may take to be found. Fast DDS often misses the announcements of a node's
+# first half second, and the next comes three seconds later.
+DISCOVERY_S = 4.0
 _SLOW_SHARE = 0.8  # of the profile's rate
 _MAX_OVERSHOOT = 0.25  # of a gripper's range
 

@@ -57,6 +57,7 @@ def demo(
             "speed": speed,
             "seed": seed + len(episode_folders(out)),  # added episodes are new ones
             "wait": _CATCH_UP_S + len(episode_folders(out)),  # the collector reads them first
+            "listen": 0,  # no robot is on a private domain
         }
         try:
             report = _run(collector, replay, out, Path(scratch, "report.json"), rviz=not as_json)
@@ -145,8 +146,8 @@ def _run(
 
 def _draw(out: Path) -> Path:
     from geoentropy_ros.audit.charts import save_summary_picture
-    from geoentropy_ros.audit.scoreboard import score_dataset
-    from geoentropy_ros.datasets.formats import open_dataset
+    from geoentropy_ros.collection.resume import resume_board
+    from geoentropy_ros.datasets.recorded import open_recorded
 
-    save_summary_picture(score_dataset(open_dataset(out)), out / "summary.png")
+    save_summary_picture(resume_board(open_recorded(out)), out / "summary.png")
     return out / "summary.png"
