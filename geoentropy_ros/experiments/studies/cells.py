@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, Pos
 
 from geoentropy_ros.episodes.config import Config, suggest
 from geoentropy_ros.policy.presets import PRESETS, Preset
+from geoentropy_ros.prior.config import Ablation
 from geoentropy_ros.sim.arms import ARMS
 from geoentropy_ros.sim.hand import MAX_RADIUS_M, Diversity
 
@@ -52,9 +53,7 @@ Detour = Annotated[str, BeforeValidator(_spelled)]
 Robot = Annotated[str, ANY_CASE, _one_of(ARMS.keys)]
 Task = Annotated[str, ANY_CASE, _one_of(_task_names)]
 PresetName = Annotated[str, ANY_CASE, _one_of(PRESETS.keys)]
-Init = Literal[
-    "scratch", "prior", "same_environment", "black", "random_motion", "no_hand", "spheres"
-]
+Init = Literal["scratch", "prior", "same_environment", Ablation]
 Subset = Literal["all", "random", "lowest", "highest"] | float
 
 

@@ -21,7 +21,8 @@ _PANELS_ACROSS = 5
 
 
 def tables(rows: list[Row], design: Design) -> str:
-    columns = (*_panel_columns(rows, design), design.lines, design.x)
+    panels = _panel_columns(rows, design)
+    columns = (*panels, design.lines, design.x)
     points = [
         (
             *key,
@@ -36,7 +37,9 @@ def tables(rows: list[Row], design: Design) -> str:
     if len(parts) == 2:  # one length of training
         del parts[("all",)]
     first = rows[0][design.lines]
-    gains = [(*x, *gain) for x, part in parts.items() for gain in _gains(part, design, first)]
+    gains = [
+        (*x, *gain) for x, part in parts.items() for gain in _gains(part, design, panels, first)
+    ]
     if gains:
         header = design.x, "robot", design.lines, "against", "mean gain, points", "95 % interval"
         text += f"\n\n{markdown((*header, 'pairs'), gains)}"
@@ -54,9 +57,11 @@ def _pooled(rows: list[Row]) -> tuple[float, float, float]:
     return successes / trials, *wilson_interval(successes, trials)
 
 
-def _gains(rows: list[Row], design: Design, first: object) -> Iterator[tuple[object, ...]]:
+def _gains(
+    rows: list[Row], design: Design, panels: list[str], first: object
+) -> Iterator[tuple[object, ...]]:
     """A pair is one panel and seed, averaged over the values of x that both lines have."""
-    unit = (*_panel_columns(rows, design), "seed")
+    unit = (*panels, "seed")
     baseline = grouped((row for row in rows if row[design.lines] == first), *unit, design.x)
     others = (row for row in rows if row[design.lines] != first)
     for (robot, line), group in grouped(others, "robot", design.lines).items():
