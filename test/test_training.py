@@ -121,7 +121,8 @@ def test_the_checkpoint_has_the_h_g_of_its_training_episodes(tmp_path):
         (["--steps", 0], "steps: Input should be greater than 0"),
         (["--seed", -1], "seed: "),
         (["--learning-rate", "nan"], "learning_rate: "),
-        (["--image-size", "96"], "no image size"),
+        (["--image-size", "96,128"], "no image size"),
+        (["--image-size", "8"], "16 to 2048"),
         (["--camera", "hnad"], "Did you mean 'hand'"),
         (["--init", "nowhere"], "is no checkpoint"),
         (["--init", "scratch", "--preset", "paper", "--backbone", "nowhere"], "does not exist"),
@@ -131,6 +132,12 @@ def test_wrong_options_are_named(geoentropy, recorded, tmp_path, options, messag
     status, _, error = geoentropy("train", recorded, "--out", tmp_path, *options)
     assert status == 1
     assert message in error
+
+
+def test_a_size_with_its_sides_swapped_is_refused(tmp_path):
+    tall = replace(tiny(), image_size=(32, 24), keeps_image_shape=False)
+    with pytest.raises(UserError, match="height first: --image-size 24x32"):
+        train(reaches(size=(48, 64)), tmp_path, Plan(tall))
 
 
 def test_data_without_cameras_is_refused_before_anything_is_made(tmp_path):

@@ -4,7 +4,7 @@ Units are metres and seconds since the episode's start. Quaternions are `xyzw`, 
 and a gripper runs from 0 (open) to 1 (closed). Each track keeps its own rate.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -71,3 +71,8 @@ class UnreadableEpisode:
 
     id: str
     reason: str
+
+
+def has_swapped_sides(size: tuple[int, int], own_sizes: Collection[tuple[int, int]]) -> bool:
+    """Whether scaling to `size` would turn every camera's images from wide to tall, or back."""
+    return bool(own_sizes) and all((h - w) * (size[0] - size[1]) < 0 for h, w in own_sizes)

@@ -16,7 +16,7 @@ from geoentropy_ros.audit.summary import summarise
 from geoentropy_ros.datasets.dataset import Dataset, Progress
 from geoentropy_ros.episodes.cleaning import clean_track
 from geoentropy_ros.episodes.config import suggest
-from geoentropy_ros.episodes.episode import Episode
+from geoentropy_ros.episodes.episode import Episode, has_swapped_sides
 from geoentropy_ros.episodes.faults import timing
 from geoentropy_ros.episodes.resample import natural_rate
 from geoentropy_ros.errors import UserError
@@ -65,7 +65,14 @@ def survey(dataset: Dataset, preset: Preset, wanted: Sequence[str] = ()) -> Layo
     rate_hz = statistics.median_low(rate for _, rate in found)
     # A whole fraction of the cameras' rate keeps the frames evenly spaced.
     rate_hz /= math.ceil(rate_hz / preset.max_rate_hz - 0.1) or 1
-    return Layout(cameras, preset.size_for(max(cameras.values(), key=math.prod)), rate_hz)
+    largest = max(cameras.values(), key=math.prod)
+    height, width = size = preset.size_for(largest)
+    if has_swapped_sides(size, cameras.values()):
+        raise UserError(
+            f"--image-size {height}x{width} would distort images that are {largest[0]} high and "
+            f"{largest[1]} wide. Give the height first: --image-size {width}x{height}."
+        )
+    return Layout(cameras, size, rate_hz)
 
 
 def _filmed(

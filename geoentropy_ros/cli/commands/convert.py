@@ -1,6 +1,5 @@
 """`geoentropy convert`: a data set in another format."""
 
-import re
 import signal
 import sys
 from functools import partial
@@ -9,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from geoentropy_ros.cli.image_size import two_sides
 from geoentropy_ros.cli.output import JsonOption, print_json, printable, with_progress
 from geoentropy_ros.cli.read_options import with_read_options
-from geoentropy_ros.errors import UserError
 
 if TYPE_CHECKING:
     from geoentropy_ros.datasets.dataset import ReadOptions
@@ -52,7 +51,7 @@ def convert(
         out,
         to.strip().lower(),
         rate_hz=rate,
-        image_size=_height_and_width(image_size) if image_size else None,
+        image_size=two_sides(image_size, "320x240")[::-1] if image_size else None,
         keep_failed=keep_failed,
         progress=with_progress,
     )
@@ -66,9 +65,3 @@ def convert(
     count, total = len(result.written), len(result.written) + len(result.left_out)
     clock = f" at {result.rate_hz:g} Hz" if result.rate_hz else ""
     print(printable(f"Wrote {count:,} of {total:,} episodes{clock} to {out}"))
-
-
-def _height_and_width(text: str) -> tuple[int, int]:
-    if not (size := re.fullmatch(r"\s*(\d{1,6})\s*[xX×]\s*(\d{1,6})\s*", text)):
-        raise UserError(f"'{text}' is no image size; write it like --image-size 320x240.")
-    return int(size[2]), int(size[1])

@@ -1,11 +1,11 @@
 """`geoentropy prior`: synthetic scenes to pretrain on."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from geoentropy_ros.cli.image_size import two_sides
 from geoentropy_ros.cli.output import printable, tell, with_progress
 from geoentropy_ros.cli.shared_options import with_options
 from geoentropy_ros.errors import UserError
@@ -54,9 +54,7 @@ def _config(
     if rate is not None:
         fields["rate_hz"] = rate
     if image_size:
-        if not (sides := re.fullmatch(r"(\d+)(?:\s*[x×]\s*(\d+))?", image_size.strip().lower())):
-            raise UserError(f"'{image_size}' is no image size; write it like 480x640, or 224.")
-        fields["image_size"] = int(sides[1]), int(sides[2] or sides[1])
+        fields["image_size"] = two_sides(image_size, "480x640")
         fields["cameras"] = [camera | {"size": None} for camera in fields["cameras"]]
     return parse_config(PriorConfig, fields, "options")
 

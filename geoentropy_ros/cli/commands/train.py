@@ -1,12 +1,12 @@
 """`geoentropy train`: an ACT policy from a data set."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from geoentropy_ros.cli.image_size import two_sides
 from geoentropy_ros.cli.output import JsonOption, print_json, printable, tell, with_progress
 from geoentropy_ros.cli.read_options import with_read_options
 from geoentropy_ros.errors import UserError, needs_extra
@@ -70,12 +70,7 @@ def train(
     named = init.lower() in (training.PRIOR, training.SCRATCH)
     start = init.lower() if named else Path(init).expanduser().resolve()
     plan = training.Plan(chosen, start, camera or (), backbone)
-    run = training.train(
-        data,
-        out,
-        plan,
-        training.Reporter(tell, with_progress),
-    )
+    run = training.train(data, out, plan, training.Reporter(tell, with_progress))
     if run and as_json:
         print_json(run.model_dump(mode="json"))
     elif run:
@@ -91,10 +86,7 @@ def _preset(name: str, image_size: str | None) -> "Preset":
     preset = find_preset(name)
     if image_size is None:
         return preset
-    sides = re.fullmatch(r"(\d{1,9})\s*[x×]\s*(\d{1,9})", image_size.strip().lower())
-    if not sides or any(int(side) not in _IMAGE_SIDES for side in sides.groups()):
-        raise UserError(
-            f"'{image_size}' is no image size. Give height and width, each from "
-            f"{_IMAGE_SIDES[0]} to {_IMAGE_SIDES[-1]}, like --image-size 96x128."
-        )
-    return replace(preset, image_size=(int(sides[1]), int(sides[2])), keeps_image_shape=False)
+    sides = two_sides(image_size, "96x128")
+    if any(side not in _IMAGE_SIDES for side in sides):
+        raise UserError(f"Each side of --image-size is {_IMAGE_SIDES[0]} to {_IMAGE_SIDES[-1]}.")
+    return replace(preset, image_size=sides, keeps_image_shape=False)

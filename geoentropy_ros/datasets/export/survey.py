@@ -11,7 +11,7 @@ import numpy as np
 from geoentropy_ros.datasets.dataset import Dataset
 from geoentropy_ros.datasets.export.plan import MAX_RATE_HZ, POSES, TRACKS, Plan
 from geoentropy_ros.datasets.export.robot import Robot
-from geoentropy_ros.episodes.episode import CameraTrack, Episode
+from geoentropy_ros.episodes.episode import CameraTrack, Episode, has_swapped_sides
 from geoentropy_ros.episodes.resample import consistent_signs, natural_rate
 from geoentropy_ros.errors import UserError
 
@@ -100,8 +100,8 @@ class Survey:
 
     def _refuse_swapped_sides(self) -> None:
         """`train` and `prior` take the height first, so the mistake is easily made."""
-        height, width = self.image_size or (0, 0)
-        if self.sizes and all((h - w) * (height - width) < 0 for h, w in self.sizes.values()):
+        if self.image_size and has_swapped_sides(self.image_size, self.sizes.values()):
+            height, width = self.image_size
             own_height, own_width = next(iter(self.sizes.values()))
             raise UserError(
                 f"--image-size {width}x{height} would distort images of {own_width}x{own_height}. "
