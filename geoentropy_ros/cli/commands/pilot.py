@@ -76,10 +76,7 @@ def train(
     with needs_extra("train"):
         from geoentropy_ros.experiments import training
 
-    plan, reporter = (
-        training.Plan(recipe),
-        training.Reporter(tell, with_progress),
-    )
+    plan, reporter = training.Plan(recipe), training.Reporter(tell, with_progress)
     for level in made.levels:
         subset = replace(options, episodes=level.episode_list(folder))
         training.train(
