@@ -44,7 +44,7 @@ def demo(seed, rate_hz=20, **changes):
     pose = replace(episode.pose, quaternions=np.tile(TURN.as_quat(), (len(episode.pose), 1)))
     date = datetime(2025, 3, 14, 9, 30, seed % 60, tzinfo=timezone.utc)
     labels = {"operator": f"operator {seed % 2}", "task": "stack", "recorded_at": date}
-    return replace(episode, **{"pose": pose, **labels, **changes})
+    return replace(episode, **{"pose": pose, "placement": f"mark {seed}", **labels, **changes})
 
 
 def in_memory(episodes, **settings):

@@ -68,7 +68,7 @@ def test_a_round_trip_keeps_labels_tracks_and_score(through, to):
     assert copy.settings == source.settings
     assert scores(copy) == pytest.approx(scores(source), abs=1e-4)
     for before, after in zip(episodes, copy, strict=True):
-        for label in ("id", "success", "operator", "task", "recorded_at"):
+        for label in ("id", "success", "operator", "placement", "task", "recorded_at"):
             assert getattr(after, label) == getattr(before, label)
         for track in (after.pose, after.target, after.commanded_pose):
             assert_turned(track)
@@ -250,10 +250,11 @@ def test_a_table_keeps_each_streams_own_clock(through):
 
 def test_names_are_no_formulas_in_a_table_and_come_back(through, tmp_path):
     names = ["=1+1", "+x", "-", "@a", "'=b", "NA", "3.0", "# c", 'a,"b";=c', "'tis", "Zoë"]
-    copy, _ = through(in_memory([short(n, operator=n, task=n) for n in names]), "csv")
-    assert [(e.id, e.operator, e.task) for e in copy] == [(n, n, n) for n in names]
+    copy, _ = through(in_memory([short(n, operator=n, placement=n, task=n) for n in names]), "csv")
+    assert [(e.id, e.operator, e.placement, e.task) for e in copy] == [(n,) * 4 for n in names]
     with (tmp_path / "csv").open(encoding="utf-8") as file:
-        cells = [row[k] for row in csv.DictReader(file) for k in ("episode", "operator", "task")]
+        labels = "episode", "operator", "placement", "task"
+        cells = [row[k] for row in csv.DictReader(file) for k in labels]
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 
 

@@ -41,7 +41,7 @@ class EpisodeInfo(BaseModel, frozen=True, defer_build=True):
     success: bool = True
     notes: tuple[str, ...] = ()
     task: str = ""  # its own, in a data set that names none for all
-    placement: str = ""  # where the objects lay, as the operator named it
+    placement: str = ""
 
 
 def read_manifest(root: Path) -> Manifest:
@@ -87,6 +87,7 @@ def load_recorded(folder: Path, manifest: Manifest, episode_id: str) -> Episode:
         episode,
         success=info.success,
         operator=info.operator,
+        placement=info.placement,
         task=manifest.task or info.task,
         recorded_at=info.recorded_at,
         notes=info.notes + episode.notes,

@@ -15,6 +15,7 @@ def add_episode(store: Store, episode: Episode) -> str:
     episode, profile, date = clean_episode(episode), store.manifest.profile, episode.recorded_at
     info = EpisodeInfo(
         operator=episode.operator,
+        placement=episode.placement,
         recorded_at=date,
         success=episode.success,
         notes=episode.notes,

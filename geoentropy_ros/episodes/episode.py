@@ -63,6 +63,7 @@ class Episode:
     task: str = ""
     recorded_at: datetime | None = None
     notes: tuple[str, ...] = ()  # what was left out, repaired or inferred so far
+    placement: str = ""  # where the objects lay, as the operator named it
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ CONVENTIONS = {
     "images": "RGB",
     "action": "absolute: the command if one was recorded, else the next pose, and open or closed",
 }
-_LABELS = ("id", "success", "operator", "task", "recorded_at", "notes")
+_LABELS = ("id", "success", "operator", "placement", "task", "recorded_at", "notes")
 
 
 class EpisodeExtras(BaseModel, frozen=True, defer_build=True):
@@ -30,6 +30,7 @@ class EpisodeExtras(BaseModel, frozen=True, defer_build=True):
     rows: int
     success: bool
     operator: str
+    placement: str = ""
     task: str
     recorded_at: datetime | None
     notes: tuple[str, ...]

@@ -19,7 +19,7 @@ GRIPPERS = ("gripper_closed", "cmd_gripper_closed")
 OPENINGS = ("gripper_open", "cmd_gripper_open")  # in any unit; they become the above
 EXTRAS = "geoentropy"  # the format's version and the settings, in the first row of our exports
 # Read as text; all others are numbers.
-LABELS = ("episode", "operator", "task", "success", "recorded_at", EXTRAS)
+LABELS = ("episode", "operator", "task", "success", "recorded_at", EXTRAS, "placement")
 REQUIRED = ("t", *XYZ)
 NAMES = ("t", *(name for group in GROUPS for name in group), *GRIPPERS, *OPENINGS, *LABELS)
 

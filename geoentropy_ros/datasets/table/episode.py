@@ -63,6 +63,7 @@ class _Reader:
             commanded_gripper=self._gripper("cmd_gripper_closed"),
             success=self._success(),
             operator=self._label("operator")[0],
+            placement=self._label("placement")[0],
             task=self._label("task")[0],
             recorded_at=self._date(),
             notes=tuple(self.notes),

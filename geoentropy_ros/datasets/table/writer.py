@@ -32,7 +32,8 @@ class TableWriter:
             if track in plan.tracks
         }
         numbers = [name for names in self._columns.values() for name in names]
-        header = ["episode", "t", *numbers, "operator", "success", "task", "recorded_at", EXTRAS]
+        labels = "operator", "success", "task", "recorded_at", EXTRAS, "placement"
+        header = ["episode", "t", *numbers, *labels]
         self._header, self._file = header, path.open("wb")
         self._file.write(f"{','.join(header)}\n".encode())
 
@@ -42,6 +43,7 @@ class TableWriter:
         labels = {
             "episode": label_cell(episode.id),
             "operator": label_cell(episode.operator) or None,
+            "placement": label_cell(episode.placement) or None,
             "success": int(episode.success),
             "task": label_cell(episode.task) or None,
             "recorded_at": date and date.isoformat(),
