@@ -104,11 +104,13 @@ class Peer:
         self.settings = self.config.get_optimizer_preset()
         self.optimiser = self.settings.build(self.policy.get_optim_params())
 
-    def learn(self) -> float:
-        """One step, as lerobot-train takes it."""
+    def learn(self, bf16: bool) -> float:
+        """One step, as lerobot-train takes it; `bf16` is its --accelerator.mixed_precision."""
         batch = next(self.batches)
         batch |= {key: batch[key].float() / 255 for key in self.cameras}
-        loss, _ = self.policy.train()(self.before(batch))
+        batch = self.before(batch)
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            loss, _ = self.policy.train()(batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.settings.grad_clip_norm)
         self.optimiser.step()

@@ -3,11 +3,12 @@
 We decode each frame once, however often it is used. Here every sample is charged a decoding.
 We skip the padding past an episode's end, so the ratio depends on the episodes' length. The data
 is two scenes of two seconds: 400 frames each at 200 Hz, as long as a usual demonstration, and 60
-at 30 Hz, as in pretraining.
+at 30 Hz, as in pretraining. Each side has its default precision, unless --precision sets both.
 Usage: ./run python benchmarks/act_training.py --lerobot PYTHON [--sizes 480x640 ...] [--rate 30]
 """
 
 import tempfile
+from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count
@@ -29,7 +30,8 @@ from geoentropy_ros.policy.weights import from_imagenet, new_network
 from geoentropy_ros.prior.config import PriorConfig
 
 
-def compare(size: str, rate_hz: int, batch: int, rounds: int, ask: Ask, folder: Path) -> str:
+def compare(size: str, given: Namespace, ask: Ask, folder: Path) -> str:
+    rate_hz, batch = given.rate, given.batch
     preset = replace(paper_preset(size), max_rate_hz=rate_hz).with_changes(batch=batch)
     scenes = prior_dataset(PriorConfig(image_size=preset.image_size, rate_hz=rate_hz), 2)
     convert_dataset(scenes, folder / "data", "lerobot")
@@ -45,14 +47,17 @@ def compare(size: str, rate_hz: int, batch: int, rounds: int, ask: Ask, folder: 
         ask("load", folder / "weights.safetensors", data.spec.model_dump())
         ask("open", folder / "data", rate_hz, batch)
 
-        learner, steps = Learner(network, preset.recipe, stack.enter_context(join_team())), count()
+        team = stack.enter_context(join_team(allow_bf16=given.precision != "float32"))
+        learner, steps = Learner(network, preset.recipe, team), count()
 
         def learn() -> None:
             step = next(steps)
             drawn = draw_batch(data.training, data.spec, preset.recipe, step, slice(None))
             learner.learn(drawn, step)
 
-        ours, theirs = take_turns(learn, lambda: ask("learn")[1], rounds)
+        ours, theirs = take_turns(
+            learn, lambda: ask("learn", given.precision == "bf16")[1], given.rounds
+        )
     ours += decoding * batch / len(data.training)
     wall, cpu = theirs / ours
     _, real = data.training.chunks(data.training.spread_rows(1000), data.spec.chunk)
@@ -65,6 +70,7 @@ def main() -> None:
     options.add_argument("--rate", type=int, default=200)
     options.add_argument("--batch", type=int, default=8)
     options.add_argument("--rounds", type=int, default=3)
+    options.add_argument("--precision", choices=["float32", "bf16"])
     given = options.parse_args()
     print(hardware())
     print(f"Samples a second, two cameras, batch {given.batch}")
@@ -72,8 +78,7 @@ def main() -> None:
     with lerobot(given.lerobot) as ask:
         for size in given.sizes:
             with tempfile.TemporaryDirectory() as folder:
-                row = compare(size, given.rate, given.batch, given.rounds, ask, Path(folder))
-                print(row, flush=True)
+                print(compare(size, given, ask, Path(folder)), flush=True)
 
 
 if __name__ == "__main__":

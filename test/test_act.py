@@ -184,6 +184,36 @@ def test_dropout_without_a_mask_has_the_masked_values_and_gradients():
     )
 
 
+def test_every_amount_of_padding_makes_few_shapes_of_product():
+    layer, shapes = Act(tiny("paper").architecture, 1, (32, 32)).encoder[0], set()
+    layer.widen.register_forward_hook(lambda _, inputs, output: shapes.add(output.shape))
+    for steps in range(1, 101):
+        real = (torch.arange(100) < steps)[None]
+        layer.feed_forward(torch.ones(1, 100, layer.widen.in_features), Dropout(0.1, [0]), real)
+    assert len(shapes) == 7
+
+
+def test_bf16_keeps_the_gradients_direction_and_a_poses_digits():
+    torch.manual_seed(0)
+    network = Act(tiny("paper").architecture, 1, (32, 32))
+    images, state = torch.randint(256, (2, 1, 32, 32, 3), dtype=torch.uint8), torch.randn(2, 8)
+    actions, real = torch.randn(2, 10, 8), torch.arange(10) < torch.tensor([[4], [10]])
+
+    def outcome(bf16):
+        dropout = Dropout(0.1, [0, 1])
+        with torch.autocast("cpu", enabled=bf16):
+            latent, _ = network.latent_encoder(state, actions, real, dropout)
+            predicted = network(images, state, latent, dropout, real)
+        loss = (predicted - actions)[real].square().sum()
+        gradients = torch.autograd.grad(loss, list(network.parameters()))
+        return predicted[real], torch.cat([each.flatten() for each in gradients])
+
+    (rounded, rounded_gradient), (exact, exact_gradient) = outcome(True), outcome(False)
+    assert 0 < (rounded - exact).abs().max() < 0.03
+    assert not torch.equal(rounded, rounded.bfloat16().float())
+    assert functional.cosine_similarity(rounded_gradient, exact_gradient, dim=0) > 0.99
+
+
 @pytest.mark.parametrize("size", [1e-3, 1, 1e3])
 def test_integers_round_a_token_by_its_own_size(size):
     torch.manual_seed(0)

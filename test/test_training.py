@@ -253,6 +253,28 @@ def test_the_backbone_comes_from_a_folder_or_is_explained(tmp_path, monkeypatch)
         train(reaches(2), tmp_path / "offline", replace(plan, backbone=None))
 
 
+@pytest.mark.parametrize(
+    ("preset", "has_bf16", "option", "used"),
+    [
+        ("paper", True, "--bf16", True),
+        ("paper", True, "--no-bf16", False),
+        ("paper", False, "--bf16", False),
+        ("small", True, "--bf16", False),
+    ],
+)
+def test_only_paper_trains_in_bf16_and_only_on_a_cpu_that_has_it(
+    geoentropy, recorded, tmp_path, monkeypatch, preset, has_bf16, option, used
+):
+    monkeypatch.setattr("geoentropy_ros.policy.team.cpu_has_bf16", lambda: has_bf16)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setitem(PRESETS, preset, tiny(preset, steps=1, batch=1))
+    save_file(weights_of(ResNet18(16, (32, 32))), tmp_path / "model.safetensors")
+    options = "--preset", preset, "--init", "scratch", "--backbone", tmp_path, option
+    status, _, said = geoentropy("train", recorded, "--out", tmp_path / "policy", *options)
+    assert (status, "in bf16" in said) == (0, used)
+    assert {each.dtype.name for each in weights(tmp_path / "policy").values()} == {"float32"}
+
+
 @pytest.mark.usefixtures("always_saving")
 def test_a_loss_that_is_not_finite_leaves_the_checkpoint_whole(tmp_path, monkeypatch):
     def draw(samples, spec, recipe, step, share, sound=training.draw_batch):

@@ -46,6 +46,7 @@ class Plan:
     cameras: Sequence[str] = ()  # all, if none is named
     backbone: Path | None = None  # ImageNet's ResNet-18, if not from the model hub
     prior: PriorConfig | None = None  # but for its image size and rate; None: as suits the robot
+    allow_bf16: bool = True
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Reporter:
 def train(dataset: Dataset, out: Path, plan: Plan, reporter: Reporter | None = None) -> Run | None:
     """Train into `out`, or go on with the run there. Under torchrun only the leader gets it."""
     dataset.require_known_gripper()
-    with join_team() as team:
+    heavy = plan.preset.architecture.backbone == "resnet18"
+    with join_team(plan.allow_bf16 and heavy) as team:
         for option, recipe in (
             ("--batch", plan.preset.recipe),
             ("--prior-batch", plan.preset.prior_recipe),
@@ -67,7 +69,7 @@ def train(dataset: Dataset, out: Path, plan: Plan, reporter: Reporter | None = N
             if recipe.batch < team.size and (option == "--batch" or plan.init == PRIOR):
                 raise UserError(f"{team.size} processes need a {option} of at least {team.size}.")
         trainer = _Trainer(team, reporter if reporter and team.leads else Reporter())
-        if plan.preset.architecture.backbone == "resnet18" and team.device.type == "cpu":
+        if heavy and team.device.type == "cpu":
             trainer.reporter.say("Without a GPU a step takes seconds. --preset small suits a CPU.")
         run = trainer.train(dataset, survey(dataset, plan.preset, plan.cameras), out, plan)
         return run if team.leads else None
@@ -160,7 +162,7 @@ class _Trainer:
             f"{self.label} on {len(source.episodes)} episodes ({run.samples:,} samples at "
             f"{spec.rate_hz:.3g} Hz), validating on {len(source.validation_episodes)}; cameras "
             f"{', '.join(spec.cameras)} at {height}x{width}; "
-            f"{self.team.size} x {self.team.device.type}."
+            f"{self.team.size} x {self.team.device.type}{' in bf16' * self.team.bf16}."
         )
         for note in source.notes:
             say(note)

@@ -11,6 +11,14 @@ from geoentropy_ros.policy.transformer import DecoderLayer, EncoderLayer, sinuso
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
+class _FullLinear(nn.Linear):
+    """Stays in float32 under autocast, which would round a pose to three digits."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            return super().forward(x)
+
+
 class LatentEncoder(nn.Module):
     """The CVAE's encoder: the style of a chunk of actions. Only training uses it."""
 
@@ -23,7 +31,7 @@ class LatentEncoder(nn.Module):
         self.state, self.action = nn.Linear(POSE_SIZE, width), nn.Linear(POSE_SIZE, width)
         self.layers = nn.ModuleList(EncoderLayer(architecture) for _ in range(layers))
         self.norm = _closing_norm(architecture)
-        self.out = nn.Linear(width, 2 * architecture.latent_size)
+        self.out = _FullLinear(width, 2 * architecture.latent_size)
         places = sinusoids(torch.arange(architecture.chunk + 2.0), width)
         self.register_buffer("places", places, persistent=False)
 
@@ -54,7 +62,7 @@ class Act(nn.Module):
         if backbone is ResNet18:
             self.register_parameter("camera_tags", None)
         self.latent_encoder = LatentEncoder(architecture)
-        self.latent, self.state = nn.Linear(self.latent_size, width), nn.Linear(POSE_SIZE, width)
+        self.latent, self.state = nn.Linear(self.latent_size, width), _FullLinear(POSE_SIZE, width)
         self.input_places = nn.Parameter(torch.randn(2, width))
         self.action_places = nn.Parameter(torch.randn(architecture.chunk, width))
         self.encoder = nn.ModuleList(
@@ -64,7 +72,7 @@ class Act(nn.Module):
             DecoderLayer(architecture) for _ in range(architecture.decoder_layers)
         )
         self.encoder_norm, self.decoder_norm = _closing_norm(architecture), nn.LayerNorm(width)
-        self.head = nn.Linear(width, POSE_SIZE)
+        self.head = _FullLinear(width, POSE_SIZE)
         self.starts_from_places = architecture.norm_first
         for weight in [*self.encoder.parameters(), *self.decoder.parameters()]:
             if weight.dim() > 1:

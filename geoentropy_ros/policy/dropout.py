@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 _LEVELS = 1 << 16
+_BITS = {2: torch.int16, 4: torch.int32}  # NumPy has no bf16, and zero is the same in all types
 
 
 class Dropout:
@@ -28,14 +29,14 @@ class Dropout:
         shape = (len(self._streams), *x.shape[1:])
         if not x.is_cpu:
             return torch.nn.functional.dropout(x.expand(shape), self.rate)
-        mask = torch.full(shape, self.scale)
+        mask = torch.full(shape, self.scale, dtype=x.dtype)
         self.clear(mask.unbind())
         return x * mask
 
     def clear(self, samples: Sequence[Tensor]) -> None:
         """Set the dropped values of each sample to zero, in place and unseen by autograd."""
         for stream, sample in zip(self._streams, samples, strict=True):
-            values = sample.detach().view(-1).numpy()
+            values = sample.detach().view(-1).view(_BITS[sample.itemsize]).numpy()
             levels = stream.random_raw(-(-len(values) // 4)).view(np.uint16)[: len(values)]
             values *= levels >= self._threshold
 

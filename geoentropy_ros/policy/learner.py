@@ -35,19 +35,20 @@ def learning_rate(recipe: Recipe, step: int) -> float:
 class _Losses(nn.Module):
     """This process's part of the whole batch's L1 and KL losses."""
 
-    def __init__(self, network: Act, recipe: Recipe, device: torch.device) -> None:
+    def __init__(self, network: Act, recipe: Recipe, team: Team) -> None:
         super().__init__()
-        self.network, self._recipe, self._device = network, recipe, device
+        self.network, self._recipe, self._team = network, recipe, team
 
     def forward(self, batch: Batch) -> Tensor:
         arrays = batch.images, batch.states, batch.targets, batch.real, batch.latent_noise
         images, states, targets, real, noise = (
-            torch.from_numpy(a).to(self._device) for a in arrays
+            torch.from_numpy(a).to(self._team.device) for a in arrays
         )
         dropout = Dropout(self._recipe.dropout, batch.dropout_seeds)
-        mean, log_variance = self.network.latent_encoder(states, targets, real, dropout)
-        latent = mean + (log_variance / 2).exp() * noise
-        predicted = self.network(images, states, latent, dropout, real)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._team.bf16):
+            mean, log_variance = self.network.latent_encoder(states, targets, real, dropout)
+            latent = mean + (log_variance / 2).exp() * noise
+            predicted = self.network(images, states, latent, dropout, real)
         l1 = masked_l1(predicted, targets, real, batch.real_steps)
         return torch.stack([l1, kl_divergence(mean, log_variance) / self._recipe.batch])
 
@@ -56,9 +57,9 @@ class Learner:
     def __init__(self, network: Act, recipe: Recipe, team: Team) -> None:
         if team.device.type == "cpu":
             keep_freed_memory()
-            use_convolution(network, winograd.convolve)
+            use_convolution(network, None if team.bf16 else winograd.convolve)
         self.network, self._recipe, self._team = network.to(team.device), recipe, team
-        self._losses: nn.Module = _Losses(network, recipe, team.device)
+        self._losses: nn.Module = _Losses(network, recipe, team)
         if team.size > 1:  # which also gives every process the leader's weights
             self._losses = nn.parallel.DistributedDataParallel(self._losses)
         self._weights: list[Tensor] = list(network.parameters())

@@ -64,7 +64,7 @@ def _compile(
     for precision in precisions:
         network = load_network(spec, weights)
         expected = network(*example).numpy()
-        if precision != "bf16":  # Winograd's maps magnify rounding, of which bf16 has enough
+        if precision != "bf16":
             use_convolution(network, winograd.convolve_densely)
         if precision == "int8":
             int8.round_encoder(network)

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from pathlib import Path
 
 import torch
 from torch import Tensor, distributed
@@ -19,6 +20,7 @@ class Team:
     device: torch.device
     rank: int = 0
     size: int = 1
+    bf16: bool = False  # whether this process multiplies in it; weights stay in float32
 
     @property
     def leads(self) -> bool:
@@ -48,18 +50,23 @@ class Team:
         return data.cpu().numpy().tobytes().decode()
 
 
+def cpu_has_bf16() -> bool:
+    """Without the instructions, torch imitates bf16 and is slower than in float32."""
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
 @contextmanager
-def join_team() -> Iterator[Team]:
+def join_team(allow_bf16: bool) -> Iterator[Team]:
     device = torch.device("cpu")
     if torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
         torch.set_float32_matmul_precision("high")  # TF32, on GPUs that have it
-    team = Team(device)
+    team = Team(device, bf16=allow_bf16 and device.type == "cpu" and cpu_has_bf16())
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_WAIT)
-        team = Team(device, distributed.get_rank(), distributed.get_world_size())
+        team = replace(team, rank=distributed.get_rank(), size=distributed.get_world_size())
     try:
         yield team
     except torch.cuda.OutOfMemoryError as error:

@@ -9,6 +9,8 @@ from torch.nn import functional
 from geoentropy_ros.policy.dropout import Dropout
 from geoentropy_ros.policy.spec import Architecture
 
+_ROW_STEP = 16  # torch keeps megabytes for each shape of a bf16 product, so there should be few
+
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
     """(N, width) sines and cosines, in turn, of (N,) positions at falling frequencies."""
@@ -105,9 +107,11 @@ class EncoderLayer(nn.Module):
     def _feed_sparingly(self, tokens: Tensor, dropout: Dropout, real: Tensor | None) -> Tensor:
         """The same without the padding, and with no mask: ReLU stops the gradient at any zero."""
         real = tokens.new_ones(tokens.shape[:2], dtype=torch.bool) if real is None else real
-        hidden = self.widen(tokens[real])
-        dropout.clear(hidden.split(real.sum(dim=1).tolist()))
-        change = dropout.scale * functional.linear(hidden.relu_(), self.narrow.weight)
+        counts = real.sum(dim=1).tolist()
+        rows = sum(counts)
+        hidden = self.widen(functional.pad(tokens[real], (0, 0, 0, -rows % _ROW_STEP)))
+        dropout.clear(hidden[:rows].split(counts))
+        change = dropout.scale * functional.linear(hidden.relu_(), self.narrow.weight)[:rows]
         return torch.zeros_like(tokens).index_put((real,), change + self.narrow.bias)
 
 

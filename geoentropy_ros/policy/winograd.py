@@ -2,7 +2,8 @@
 
 An image is cut into overlapping 6 × 6 tiles. A linear map takes each to 36 points, where the
 convolution is one matrix product per point, and another map gives 4 × 4 outputs. The result is
-the same but for rounding. cuDNN does this by itself; torch on a CPU does not.
+the same but for rounding, which the maps magnify too much for bf16. cuDNN does this by itself;
+torch on a CPU does not.
 """
 
 import math

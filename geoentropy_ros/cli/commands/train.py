@@ -42,6 +42,9 @@ def train(
         Path | None,
         typer.Option(metavar="DIR", help="ImageNet ResNet-18 weights, instead of the model hub's."),
     ] = None,
+    bf16: Annotated[
+        bool, typer.Option(help="Multiply in bf16 when paper trains on a CPU that has it.")
+    ] = True,
     steps: Annotated[int | None, _tuning("N", "Training steps.")] = None,
     prior_steps: Annotated[int | None, _tuning("N", "Pretraining steps.")] = None,
     batch: Annotated[int | None, _tuning("N", "Samples a step, over all processes.")] = None,
@@ -69,7 +72,7 @@ def train(
 
     named = init.lower() in (training.PRIOR, training.SCRATCH)
     start = init.lower() if named else Path(init).expanduser().resolve()
-    plan = training.Plan(chosen, start, camera or (), backbone)
+    plan = training.Plan(chosen, start, camera or (), backbone, allow_bf16=bf16)
     run = training.train(data, out, plan, training.Reporter(tell, with_progress))
     if run and as_json:
         print_json(run.model_dump(mode="json"))
