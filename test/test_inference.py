@@ -1,6 +1,7 @@
 """Loading and running checkpoints."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -48,11 +49,46 @@ def test_openvino_agrees_with_torch(trained, tmp_path, preset):
         tmp_path, run.model_copy(update={"spec": spec}), weights_of(new_network(spec)), {}
     )
     fast, plain = load_policy(tmp_path, "openvino"), load_policy(tmp_path, "torch")
+    cached = load_policy(tmp_path, "openvino")
     for index in range(3):
         seen = observation(reach(index, size=(120, 160)), row=5 * index)
+        np.testing.assert_array_equal(cached.predict(*seen), fast.predict(*seen))
         np.testing.assert_allclose(
             fast.predict(*seen), plain.predict(*seen), atol=1e-5 if preset == "small" else 1e-2
         )
+
+
+def with_other_answers(path):
+    with np.load(path) as file:
+        stored = dict(file)
+    with path.open("wb") as file:
+        np.savez(file, **stored | {"expected": stored["expected"] + 0.01})
+
+
+def with_a_flipped_bit(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        with_other_answers,
+        with_a_flipped_bit,
+        lambda path: os.truncate(path, 1000),
+        lambda path: os.truncate(path, 0),
+    ],
+)
+def test_a_wrong_cached_model_is_compiled_anew(trained, tmp_path, monkeypatch, damage):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    seen = observation(reach(0))
+    first = load_policy(trained, "openvino").predict(*seen)
+    (cached,) = tmp_path.glob("geoentropy_ros/compiled/*")
+    damage(cached)
+    damaged = cached.read_bytes()
+    np.testing.assert_array_equal(load_policy(trained, "openvino").predict(*seen), first)
+    assert cached.read_bytes() != damaged
 
 
 def test_a_second_start_needs_no_torch_and_no_start_reports_to_anyone(
@@ -61,9 +97,6 @@ def test_a_second_start_needs_no_torch_and_no_start_reports_to_anyone(
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     load_policy(trained, "openvino")
     assert sys.modules["openvino.tools.ovc.telemetry_utils"].tm.__name__.endswith("telemetry_stub")
-    (cached,) = tmp_path.glob("geoentropy_ros/compiled/*")
-    cached.write_bytes(cached.read_bytes()[:1000])
-    load_policy(trained, "openvino")
     script = f"""
 import sys
 import geoentropy_ros.policy.ensemble
