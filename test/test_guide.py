@@ -77,8 +77,20 @@ def test_a_band_is_a_number_or_a_range(text, edges):
     assert [(band.low, band.high) for band in bands] == [pytest.approx(edges)] * 2
 
 
+def test_each_phase_can_have_its_own_range(tmp_path, monkeypatch):
+    target = parse_band("1..2 / -3..5")
+    assert target.bands_for(["pick", "place"], "base", 50) == (Band(1, 2), Band(-3, 5))
+    assert target.overall == Band(-1, 3.5)
+    with pytest.raises(UserError, match=r"for 2 phases\. Phases here: motion"):
+        target.bands_for(["motion"], "base", 50)
+    (tmp_path / "2027" / "1").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    assert parse_band("2027/1").is_dir()
+
+
 @pytest.mark.parametrize(
-    "text", ["2..1", "1..1", "1,5", "1-2", "nan", "1e999", "~nobody/data", "x" * 5000]
+    "text",
+    ["2..1", "1..1", "1,5", "1-2", "nan", "1e999", "1..2/", "1..2/4..3", "~nobody/a", "x" * 5000],
 )
 def test_a_wrong_band_is_refused_with_an_example(text):
     with pytest.raises(UserError, match=r"1\.2\.\.1\.8"):

@@ -22,9 +22,9 @@ from geoentropy_ros.policy.presets import PRESETS
 def tried(tmp_path, geoentropy):
     """Give levels at an H_G of 1, 2 and 4 so many successes in 20 rounds, and ask for the band."""
 
-    def run(*successes, count=None, spread=0):
+    def run(*successes, count=None):
         levels = [
-            Level(name=f"level-{n}", h_g=h_g, phases={"pick": h_g - spread, "place": h_g + spread})
+            Level(name=f"level-{n}", h_g=h_g, phases={"pick": h_g - 0.5, "place": h_g + 0.5})
             for n, h_g in enumerate((1, 2, 4), 1)
         ]
         pilot = Pilot(dataset="demos", frame="base", keep=20, levels=levels)
@@ -40,9 +40,9 @@ def tried(tmp_path, geoentropy):
 @pytest.mark.parametrize(
     ("successes", "band", "note"),
     [
-        ((4, 18, 6), "1.50..3.00", None),
-        ((18, 17, 3), "0.50..3.00", "No lower H_G was tried"),
-        ((2, 5, 19), "3.00..5.00", "No higher H_G was tried"),
+        ((4, 18, 6), "1.00..2.50/2.00..3.50", None),
+        ((18, 17, 3), "0.00..2.50/1.00..3.50", "No lower H_G was tried"),
+        ((2, 5, 19), "2.50..4.50/3.50..5.50", "No higher H_G was tried"),
         ((10, 14, 9), None, "more trials of each"),
         ((18, 3, 17), None, "luck in training"),
         ((0, 0, 0), None, "No trial succeeded"),
@@ -54,13 +54,9 @@ def test_the_band_holds_the_unbeaten_levels(tried, tmp_path, geoentropy, success
     status, text, _ = tried(*successes)
     proposal = json.loads(geoentropy("pilot", "band", tmp_path, "--json")[1])
     assert (status, proposal["band"]) == (0, band)
-    assert (f"band:={band}," if band else "cannot tell") in text
+    assert (f"band:={band} frame:=base" if band else "cannot tell") in text
     assert note in text if note else not proposal["notes"]
-    assert band is None or parse_band(band).bands
-
-
-def test_phases_outside_the_band_are_named(tried):
-    assert "level-2 has pick 1.30." in tried(4, 18, 6, spread=0.7)[1]
+    assert band is None or parse_band(band).bands_for(["pick", "place"], "base", 50)
 
 
 def test_unfinished_trials_stay_blind(tried):

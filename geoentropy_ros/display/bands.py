@@ -1,4 +1,4 @@
-"""The target band as a user gives it: a number, a range, or a data set to be like."""
+"""The target band as a user gives it: a number, a range, one for each phase, or a data set."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from geoentropy_ros.entropy.guidance.band import Band
+from geoentropy_ros.entropy.guidance.band import Band, mean_band
 from geoentropy_ros.errors import UserError
 
 MARGIN = 0.2  # to either side of a single number
@@ -19,15 +19,24 @@ _NUMBERS = re.compile(rf"{_NUMBER}(?:\s*\.\.\s*{_NUMBER})?", re.IGNORECASE)
 @dataclass(frozen=True)
 class Target:
     text: str = ""  # as it was given; empty for no band
-    bands: tuple[Band, ...] = ()  # one for all phases, or one for each of `phases`
+    bands: tuple[Band, ...] = ()  # one for all phases, or one for each
     # How the data set that it was taken from is scored.
     phases: tuple[str, ...] = ()
     frame: str = ""
     waypoints: int = 0
 
+    @property
+    def overall(self) -> Band | None:
+        return mean_band(self.bands) if self.bands else None
+
     def bands_for(self, phases: Sequence[str], frame: str, waypoints: int) -> tuple[Band, ...]:
         if not self.phases:
-            return self.bands * len(phases)
+            if 1 < len(self.bands) != len(phases):
+                raise UserError(
+                    f"No advice: the band {self.text} is for {len(self.bands)} phases. "
+                    f"Phases here: {', '.join(phases)}."
+                )
+            return self.bands if len(self.bands) > 1 else self.bands * len(phases)
         for what, theirs, ours in (
             ("phases", ", ".join(self.phases), ", ".join(phases)),
             ("frame", self.frame, frame),
@@ -46,22 +55,28 @@ def parse_band(text: str) -> Target | Path:
     text = text.strip()
     if text.lower() in ("", "none"):
         return Target()
-    if match := _NUMBERS.fullmatch(text):
-        if "," in text:
-            raise UserError(f"The band '{text}' has a comma. Write it like 1.5 or 1.2..1.8.")
-        low, high = float(match[1]), float(match[2] or match[1])
-        band = Band(low, high) if match[2] else Band(low - MARGIN, high + MARGIN)
-        if not -_LIMIT < band.low < band.high < _LIMIT:
-            raise UserError(
-                f"The band '{text}' must run from low to high, within ±{_LIMIT:g}, like 1.2..1.8."
-            )
-        return Target(text, (band,))
+    parts = text.split("/") if ".." in text else [text]  # without a range, 2027/1 is a folder
+    matches = [match for part in parts if (match := _NUMBERS.fullmatch(part.strip()))]
+    if len(matches) == len(parts):
+        return Target(text, tuple(map(_band, matches)))
     with suppress(OSError, RuntimeError):  # such as a name that is too long, or an unknown ~user
         if (path := Path(text).expanduser()).exists():
             return path
     raise UserError(
         f"The band '{text}' is no number, no range like 1.2..1.8, and no data set that exists."
     )
+
+
+def _band(match: re.Match[str]) -> Band:
+    if "," in match[0]:
+        raise UserError(f"The band '{match[0]}' has a comma. Write it like 1.5 or 1.2..1.8.")
+    low, high = float(match[1]), float(match[2] or match[1])
+    band = Band(low, high) if match[2] else Band(low - MARGIN, high + MARGIN)
+    if not -_LIMIT < band.low < band.high < _LIMIT:
+        raise UserError(
+            f"The band '{match[0]}' must run from low to high, within ±{_LIMIT:g}, like 1.2..1.8."
+        )
+    return band
 
 
 def band_like(path: Path) -> Target:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import TYPE_CHECKING
+
+from geoentropy_ros.entropy.guidance.band import Band, mean_band
 
 if TYPE_CHECKING:
     from geoentropy_ros.msg import Entropy, Guidance, History, Status, Transit, Verdict
@@ -98,8 +99,8 @@ class Board:
         """The target for the overall score: the mean of the phases' bands."""
         if not (self.guidance and self.guidance.phases):
             return None
-        lows, highs = zip(*(phase.band for phase in self.guidance.phases), strict=True)
-        return fmean(lows), fmean(highs)
+        band = mean_band([Band(*phase.band) for phase in self.guidance.phases])
+        return band.low, band.high
 
     @property
     def dataset(self) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from geoentropy_ros.entropy.groups import Group, split
-from geoentropy_ros.entropy.guidance.band import Advice, Band, advise, can_steer
+from geoentropy_ros.entropy.guidance.band import Advice, Band, advise, can_steer, mean_band
 from geoentropy_ros.entropy.guidance.corridor import Placement, Transits, corridor
 from geoentropy_ros.entropy.guidance.forecast import Curation, curation, episodes_to_go, horizon
 from geoentropy_ros.entropy.guidance.steering import suggest
@@ -114,8 +114,7 @@ def quicker_curation(phases: Sequence[Phase], outlooks: Sequence[Outlook]) -> Cu
         np.array([rows.setdefault(name, len(rows)) for name in phase.episodes], dtype=int)
         for phase in phases
     ]
-    edges = [(each.band.low, each.band.high) for each in outlooks]
-    band = Band(*np.average(edges, axis=0, weights=[len(each) for each in members]))
+    band = mean_band([each.band for each in outlooks], [len(each) for each in members])
     to_go = np.nanmax([0, *(each.episodes_to_go for each in outlooks)])
     return curation([phase.transits for phase in phases], members, band, to_go)
 

@@ -25,7 +25,7 @@ MIN_STEP = 0.1  # between two levels; a collection cannot be steered more finely
 class Level(Config):
     name: str = Field(pattern=r"^level-\d+$")  # of its checkpoint; its list is NAME.json
     h_g: float  # corrected, since that is what a band is compared with
-    phases: dict[str, float]
+    phases: dict[str, float] = Field(min_length=1)
 
     def episode_list(self, folder: Path) -> Path:
         return folder / f"{self.name}.json"
@@ -41,7 +41,7 @@ class Pilot(Config):
 
 @dataclass(frozen=True)
 class Proposal:
-    band: str | None  # as `band:=` takes it; None if the trials cannot tell
+    band: str | None  # a range for each phase, as `band:=` takes it; None if the trials cannot tell
     results: list[Result]  # by level
     ruled_out: list[str]
     notes: list[str]
@@ -129,7 +129,7 @@ def read_trials(folder: Path, pilot: Pilot) -> Report:
 
 
 def propose(pilot: Pilot, report: Report) -> Proposal:
-    """The band holds the levels that no other has beaten, up to halfway to those that were."""
+    """Each phase's band holds the levels that no other has beaten, and half a step more."""
     beaten = {each.behind for each in report.comparisons if each.decided}
     ruled_out = [level.name for level in pilot.levels if level.name in beaten]
     left = [index for index, level in enumerate(pilot.levels) if level.name not in beaten]
@@ -139,22 +139,17 @@ def propose(pilot: Pilot, report: Report) -> Proposal:
         note = "A level did worse than those on both its sides, which points to luck in training."
         return Proposal(None, report.checkpoints, ruled_out, [note, *report.notes])
 
-    values = np.pad([level.h_g for level in pilot.levels], 1, "reflect", reflect_type="odd")
-    borders = (values[:-1] + values[1:]) / 2
-    low, high = borders[left[0]], borders[left[-1] + 1]
+    half_steps = np.pad(np.diff([level.h_g for level in pilot.levels]), 1, "edge") / 2
+    below, above = half_steps[left[0]], half_steps[left[-1] + 1]
+    good = [pilot.levels[index] for index in left]
+    by_phase = ([level.phases.get(name, level.h_g) for level in good] for name in good[0].phases)
+    band = "/".join(f"{min(h_g) - below:.2f}..{max(h_g) + above:.2f}" for h_g in by_phase)
     notes = [
         f"No {side} H_G was tried, so a {side} one may be better still."
         for side, index in (("lower", 0), ("higher", len(pilot.levels) - 1))
         if index in left
     ]
-    best = pilot.levels[max(left, key=lambda index: report.checkpoints[index].successes)]
-    if outside := [f"{name} {v:.2f}" for name, v in best.phases.items() if not low <= v <= high]:
-        notes.append(
-            f"The band is for every phase, but {best.name} has {', '.join(outside)}. For a band "
-            f"per phase, convert the data set with --episodes {best.name}.json, and give the "
-            "result's path as the band."
-        )
-    return Proposal(f"{low:.2f}..{high:.2f}", report.checkpoints, ruled_out, notes + report.notes)
+    return Proposal(band, report.checkpoints, ruled_out, notes + report.notes)
 
 
 def _why_undecided(report: Report) -> str:

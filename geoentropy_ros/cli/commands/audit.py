@@ -97,7 +97,7 @@ def _target(text: str) -> "Band | Path | None":
     from geoentropy_ros.display.bands import parse_band
 
     target = parse_band(text)
-    return target if isinstance(target, Path) else next(iter(target.bands), None)
+    return target if isinstance(target, Path) else target.overall
 
 
 def _band_like(model: "Audit", audits: list["Audit"]) -> "Band":

@@ -114,7 +114,8 @@ def band(folder: FolderArgument, as_json: JsonOption = False) -> None:
         verdict = ", ruled out" if level.name in proposal.ruled_out else ""
         print(f"{level.name}: H_G {level.h_g:.2f}, {wording.success(result)}, {interval}{verdict}")
     if proposal.band:
-        print(printable(f"Collect with band:={proposal.band}, in the {made.frame} frame."))
+        phases = "/".join(made.levels[0].phases)
+        print(printable(f"For {phases}, collect with band:={proposal.band} frame:={made.frame}"))
     else:
         print("These trials cannot tell which H_G is best.")
     for note in proposal.notes:

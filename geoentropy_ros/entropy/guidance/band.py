@@ -1,8 +1,11 @@
 """The range that H_G should lie in, and what an estimate says about it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from enum import Enum
+
+import numpy as np
 
 from geoentropy_ros.entropy.jackknife import Estimate
 
@@ -28,6 +31,11 @@ class Band:
 
     def __contains__(self, value: float) -> bool:
         return self.low <= value <= self.high
+
+
+def mean_band(bands: Sequence[Band], weights: Sequence[float] | None = None) -> Band:
+    """The band for a whole data set's H_G, from those of its phases."""
+    return Band(*np.average([astuple(band) for band in bands], axis=0, weights=weights).tolist())
 
 
 def can_steer(estimate: Estimate) -> bool:
