@@ -31,12 +31,14 @@ class Target:
 
     def bands_for(self, phases: Sequence[str], frame: str, waypoints: int) -> tuple[Band, ...]:
         if not self.phases:
-            if 1 < len(self.bands) != len(phases):
+            if len(self.bands) <= 1:
+                return self.bands * len(phases)
+            if len(self.bands) != len(phases):
                 raise UserError(
                     f"No advice: the band {self.text} is for {len(self.bands)} phases. "
                     f"Phases here: {', '.join(phases)}."
                 )
-            return self.bands if len(self.bands) > 1 else self.bands * len(phases)
+            return self.bands
         for what, theirs, ours in (
             ("phases", ", ".join(self.phases), ", ".join(phases)),
             ("frame", self.frame, frame),

@@ -60,7 +60,7 @@ class Reporter:
 def train(dataset: Dataset, out: Path, plan: Plan, reporter: Reporter | None = None) -> Run | None:
     """Train into `out`, or go on with the run there. Under torchrun only the leader gets it."""
     dataset.require_known_gripper()
-    heavy = plan.preset.architecture.backbone == "resnet18"
+    heavy = plan.preset.architecture.has_resnet
     with join_team(plan.allow_bf16 and heavy) as team:
         for option, recipe in (
             ("--batch", plan.preset.recipe),
@@ -120,7 +120,7 @@ class _Trainer:
             return None
         if source != SCRATCH:
             return from_checkpoint(Path(source), architecture, list(layout.cameras))
-        return from_imagenet(plan.backbone) if architecture.backbone == "resnet18" else None
+        return from_imagenet(plan.backbone) if architecture.has_resnet else None
 
     def _pretrained(self, plan: Plan, layout: Layout, robot: Profile | None) -> Path:
         """The folder of a policy pretrained on the prior. It is made once, and then found."""

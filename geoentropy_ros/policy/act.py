@@ -55,7 +55,7 @@ class Act(nn.Module):
     def __init__(self, architecture: Architecture, cameras: int, size: tuple[int, int]) -> None:
         super().__init__()
         width, self.latent_size = architecture.width, architecture.latent_size
-        backbone = ResNet18 if architecture.backbone == "resnet18" else Keypoints
+        backbone = ResNet18 if architecture.has_resnet else Keypoints
         self.backbone = backbone(width, size)
         # A small backbone cannot tell the cameras apart by what they show, so it is told.
         self.camera_tags = nn.Parameter(torch.randn(cameras, 1, width) / 2)

@@ -70,8 +70,6 @@ def load_policy(folder: Path | str, engine: str = "auto") -> Policy:
             from geoentropy_ros.policy.torch_engine import torch_engine
 
             network = torch_engine(spec, weights, "cuda" if engine == "cuda" else "cpu")
-    # The first call is slow, and is better spent before an arm waits for it.
-    network(*probe_inputs(spec))
     return Policy(spec, network, engine)
 
 

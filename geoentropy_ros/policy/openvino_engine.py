@@ -39,7 +39,8 @@ def openvino_engine(spec: PolicySpec, weights: Path, weights_digest: str) -> Eng
         core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]
     shapes = spec.architecture, len(spec.cameras), spec.image_size
-    precisions = [p for p in ("bf16", "int8") if _is_heavy(spec) and p.upper() in machine[1]]
+    heavy = spec.architecture.has_resnet
+    precisions = [p for p in ("bf16", "int8") if heavy and p.upper() in machine[1]]
     cached = cache_path("compiled", weights_digest, shapes, openvino.__version__, machine)
     with suppress(Exception), np.load(cached) as file:  # if missing or damaged, it is made again
         stored = _Compiled(file["blob"], str(file["precision"]), file["expected"])
@@ -54,16 +55,12 @@ def openvino_engine(spec: PolicySpec, weights: Path, weights_digest: str) -> Eng
     raise UserError("OpenVINO's actions differ from torch's. Choose the engine 'torch'.")
 
 
-def _is_heavy(spec: PolicySpec) -> bool:
-    return spec.architecture.backbone == "resnet18"
-
-
 def _config(spec: PolicySpec, precision: str) -> dict[str, object]:
     """An import needs it too: a blob does not keep its precision, and the default may be bf16."""
     return {
         "PERFORMANCE_HINT": "LATENCY",
         "ENABLE_CPU_PINNING": False,  # it would take cores from the control loop and the cameras
-        "INFERENCE_NUM_THREADS": 0 if _is_heavy(spec) else 1,  # 0: all
+        "INFERENCE_NUM_THREADS": 0 if spec.architecture.has_resnet else 1,  # 0: all
         "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
     }
 

@@ -29,6 +29,10 @@ class Architecture(Config):
     # Whether the network gives each action as seen from the hand's present pose.
     relative_actions: bool
 
+    @property
+    def has_resnet(self) -> bool:
+        return self.backbone == "resnet18"
+
     @model_validator(mode="after")
     def _divides(self) -> "Architecture":
         if self.width % self.heads or self.width % 4:

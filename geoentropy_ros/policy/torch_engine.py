@@ -8,7 +8,7 @@ import torch
 from geoentropy_ros.errors import UserError
 from geoentropy_ros.policy.act import Act
 from geoentropy_ros.policy.checkpoint import read_tensors
-from geoentropy_ros.policy.inference import Engine
+from geoentropy_ros.policy.inference import Engine, probe_inputs
 from geoentropy_ros.policy.spec import PolicySpec
 from geoentropy_ros.policy.weights import fill, new_network
 
@@ -28,4 +28,6 @@ def torch_engine(spec: PolicySpec, weights: Path, device: str) -> Engine:
     def run(*inputs: np.ndarray) -> np.ndarray:
         return network(*(torch.from_numpy(x).to(device) for x in inputs)).cpu().numpy()
 
+    # The first call is slow, and is better spent before an arm waits for it.
+    run(*probe_inputs(spec))
     return run
